@@ -15,6 +15,8 @@ UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # languages with n
 _MAX_PATH_LENGTH = 300
 # Matched against reversed text, starting at the end of a file name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
+_FROM_A_SLASH = re.compile(rf"/(?:[^\W{UNSPACED_SCRIPTS}]|[.%@+~/${{}}*-])*+")
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _ENDS_A_NAME = rf"(?![^\W{UNSPACED_SCRIPTS}]|[/-]|\.\w)"
 # Text that a path may follow with no space: a CJK character, `<skill dir>/` or `$(dirname …)/`.
 _BEFORE_A_PATH = re.compile(
@@ -132,6 +134,17 @@ class SkillFiles:
         if self._folder and found and "://" not in written:
             candidates += links.candidates(below, "")
         return candidates
+
+
+def written_paths(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the offset and text of each word with a slash, whether or not it names a file."""
+    reached = 0
+    for found in _FROM_A_SLASH.finditer(text):
+        before = text[max(reached, found.start() - _MAX_PATH_LENGTH) : found.start()]
+        first = _UNSPACED.split(_last_path(before + found[0][:2]).removesuffix(found[0][:2]))[-1]
+        reached = found.end()
+        if len(found[0]) <= _MAX_PATH_LENGTH:
+            yield found.start() - len(first), first + found[0].rstrip(".*")
 
 
 def with_lines(mentions: Iterable[Mention], text: str) -> Iterator[tuple[Mention, int]]:

@@ -150,7 +150,7 @@ def test_a_missing_tool_of_this_server(greeter, tools, text):
         "Use the `read_file` tool, then `mcp__github__get_issue` or `mcp__scripted__*`.",
         "Call the `get_issue` tool of the GitHub MCP server, or the `run_it` tool on the MCP server.",
         "If the `agent_run` tool of this server is there, use it. Never call this server's `drop_all` tool.",
-        "Call `list_repo_comments`, `set_tree_status` or `get_tree_stem`.",
+        "There are `list_repo_comments`, `set_tree_status` and `get_tree_stem`.",
     ],
 )
 def test_other_tools_are_not_reported(greeter, text):

@@ -1,116 +1,377 @@
-"""Finds paths in a skill's text that almost match one of its files.
+"""Resolves each path in a skill's Markdown against the manifests.
 
-Paths that match nothing are not reported: half of the file names that skills mention are not their own.
+Half of the file names that skills mention belong to the user's project, so a path that matches nothing is a
+warning only if it is plainly the skill's own.
 """
 
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 
 from inspector.checks.context import SkillContext
-from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content import links
-from inspector.content.mentions import Match, Mention, with_lines
-from inspector.model import limits
+from inspector.content.mentions import Match, Mention, written_paths
+from inspector.content.surroundings import Surroundings
+from inspector.model import limits, uris
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.text import shorten
+from inspector.model.text import count, shorten
 
 FILE_NEARLY_EXISTS = Rule(
     "file-nearly-exists",
     Severity.WARNING,
     "Wrong file path",
-    "The file is in another folder, or its name has different case."
+    "The file is in another folder, or its name is spelled differently."
     " A model requests the path as written, which is not in the manifest, so a host must refuse it.",
     "Use the file's path from the manifest.",
     f"{SKILLS_SPEC}#relative-references",
 )
-
-# Most projects have files with these names, so a skill may mean the user's file and not its own.
-_COMMON_STEMS = frozenset(
-    [
-        "__init__",
-        "agents",
-        "app",
-        "changelog",
-        "claude",
-        "config",
-        "contributing",
-        "index",
-        "license",
-        "main",
-        "package",
-        "pyproject",
-        "readme",
-        "requirements",
-        "settings",
-        "setup",
-        "skill",
-        "tsconfig",
-        "utils",
-    ]
+FILE_MISSING = Rule(
+    "file-missing",
+    Severity.WARNING,
+    "Skill names a file that it does not have",
+    "The path is plainly the skill's own, but it is not in the manifest, so a host must refuse it.",
+    "Add the file to the skill, or remove the path from the text.",
+    f"{SKILLS_SPEC}#relative-references",
+)
+PATH_OUTSIDE_SKILL = Rule(
+    "path-outside-skill",
+    Severity.NOTE,
+    "Skill relies on a file outside itself",
+    "Over MCP, a host gets only the files in the skill's manifest, and not the folders around it.",
+    "If the skill needs the file, move it into the skill. Refer to another skill by its name.",
+    f"{SKILLS_SPEC}#relative-references",
+)
+PATH_NOT_PORTABLE = Rule(
+    "path-not-portable",
+    Severity.NOTE,
+    "Path works only on disk or in one host",
+    "A served skill is not installed in a known folder, and a host need not fill in variables.",
+    "Write the path from the skill's root, as in `scripts/run.py`.",
+    f"{SKILLS_SPEC}#relative-references",
+)
+SCRIPT_RUN_DIRECTLY = Rule(
+    "script-run-directly",
+    Severity.NOTE,
+    "Script is run without its interpreter",
+    "MCP carries no executable bit, so a host's copy of the script may fail with `Permission denied`.",
+    "Name the interpreter, as in `bash scripts/run.sh`.",
+    f"{FORMAT_SPEC}#scripts",
 )
 
-_READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other names without a folder are mostly output files
-_USUAL_FOLDERS = ("assets", "reference", "references", "script", "scripts")
-_CONTEXT_CHARACTERS = 2000
-_FOLDER_ALONE = re.compile(r"`([\w.-]+)/`")
+_MOST_PER_FILE = 500
+# Most projects have files with these names, so a skill may mean the user's file and not its own.
+_COMMON_NAME = re.compile(
+    r"(__init__|agents|app|changelog|claude|config|contributing|index|license|main|package|pyproject|readme"
+    r"|requirements|settings|setup|skill|tsconfig|utils)(\.|$)",
+    re.IGNORECASE,
+)
+_USUAL_FOLDERS = frozenset(("assets", "reference", "references", "script", "scripts"))
+_SKILL_FOLDERS = _USUAL_FOLDERS | {"examples", "resources", "rules", "templates", "workflows"}
+# The start of a path to where a host has installed skills or a plugin.
+_INSTALLED = re.compile(
+    r"\$\{?\w*(?:SKILL_(?:DIR|ROOT|PATH)|PLUGIN_ROOT)\}?/|\{baseDir\}/|(?:.*/)?skills/(?=[\w.-]+/)"
+)
+_FILE = re.compile(r"[\w./-]*\w\.[a-z][a-z0-9]{0,5}")
+_PLACEHOLDER = re.compile(r"\b(foo|bar|x+|my|your|some|file|name|filename|path|topic)\b|[a-z_-]N\b|\.\.\.")
+# Words which show that a file is an example, an output or the user's.
+_NOT_EXPECTED = re.compile(
+    r"\b(e\.g|examples?\W*:|for example|such as|like|creat(e|es|ed|ing)|generate[sd]?|writ(e|es|ten)"
+    r"|save[sd]?|add|move|output|mkdir|touch|your|user's|project's|repo|repository|upstream|exists?|present"
+    r"|no|not)\b"
+    r"|(?<![\w-])(>|-o|if|whether|` to)[\s`]*$",
+    re.IGNORECASE,
+)
+_OF_ANOTHER_SKILL = re.compile(r"[`*]['\u2019]s\b|[`*)] skill\b|\bthat skill")
+_READ = re.compile(r"\b(see|read|load|consult|follow|refer to)\W{0,5}$", re.IGNORECASE)
+_INTERPRETER = re.compile(r"\b(python3?|bash|sh|node|uv run) +$")
+_STARTS_A_COMMAND = re.compile(r"(^\s*\$?|&&|\bsudo)\s*\"?$")
+_INTERPRETERS = {
+    ".sh": "bash",
+    ".bash": "bash",
+    ".py": "python",
+    ".js": "node",
+    ".mjs": "node",
+    ".rb": "ruby",
+}
+_RUN_IN_PROSE = re.compile(r"\b(run|execute):? `$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _PathProblem:
+    rule: Rule
+    written: str
+    message: str
+    fix: str | None = None
 
 
 def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
-    if not context.knows_all_files or len(context.paths) < 2:
+    if not context.knows_all_files:
         return
-    misses = []
-    exact: set[str] = set()
+    found: dict[tuple[Rule, str], Finding] = {}
+    created: set[str] = set()
     for uri, text in context.texts():
         path = context.paths[uri]
-        if not links.is_markdown(path):
+        if not links.is_markdown(path) or path.lower().endswith("changelog.md"):
             continue
-        mentions = context.files.mentions(text[: limits.LINK_CHECK_BYTES], path)
-        exact.update(each.path for each in mentions if each.match is Match.EXACT)
-        of_other_files = [each for each in mentions if each.path != path]
-        if any(each.match is not Match.EXACT for each in of_other_files):
-            misses += [(uri, mention, line) for mention, line in _misleading(context, text, of_other_files)]
+        page = _SkillPage(context, path, text[: limits.LINK_CHECK_BYTES])
+        for offset, problem in sorted(islice(page.problems(), _MOST_PER_FILE), key=lambda each: each[0]):
+            written = shorten(problem.written, 120)
+            if (problem.rule, written) not in found:
+                found[problem.rule, written] = problem.rule.finding(
+                    problem.message, file=uri, line=page.around.line(offset), fix=problem.fix, about=written
+                )
+        created |= page.not_expected
 
-    for uri, mention, line in misses:
-        # Prose often uses a bare name for a file whose full path appears elsewhere.
-        is_short_name = mention.path.endswith(f"/{mention.written}") and mention.path in exact
-        if not is_short_name:
-            written = shorten(mention.written, 120)
-            message = f"The text says `{written}`, but the file is `{shorten(mention.path, 120)}`."
-            yield FILE_NEARLY_EXISTS.finding(message, file=uri, line=line, about=written)
-
-
-def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> Iterator[tuple[Mention, int]]:
-    """Yield the first misleading mention of each path, with its line. `broken-link` reports links."""
-    seen = set(links.possible_links(text))
-    folders = {path.partition("/")[0] for path in context.paths.values()}.union(_USUAL_FOLDERS)
-    named_folders = set(_FOLDER_ALONE.findall(text[: limits.LINK_CHECK_BYTES]))
-    placed = list(with_lines(mentions, text))
-    # A second path on the same line is a destination: "Copy `assets/a.sh` to `scripts/a.sh`".
-    exact = {(mention.path, line) for mention, line in placed if mention.match is Match.EXACT}
-    for mention, line in placed:
-        if (mention.path, line) in exact:
-            seen.add(mention.written)
-    for mention, line in placed:
-        around = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.end + 200]
-        if mention.written not in seen and _misleads(mention, around, folders, named_folders):
-            yield mention, line
-        seen.add(mention.written)
+    findings = [
+        finding
+        for (rule, written), finding in found.items()
+        if written not in created or rule in (PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY)
+    ]
+    yield from (finding for finding in findings if finding.severity is Severity.WARNING)
+    for rule in (PATH_OUTSIDE_SKILL, PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY):
+        notes = [finding for finding in findings if finding.rule == rule.name]
+        if notes:
+            first = notes[0]
+            message = first.message
+            if len(notes) > 1:
+                message += f" The skill has {count(len(notes) - 1, 'more path')} like this."
+            yield rule.finding(message, file=first.file, line=first.line, fix=first.fix, count=len(notes))
 
 
-def _misleads(mention: Mention, around: str, own_folders: set[str], named_folders: set[str]) -> bool:
-    written = posixpath.normpath(mention.written)
-    folder, name = posixpath.split(written)
-    is_common = name.partition(".")[0].lower() in _COMMON_STEMS
-    if mention.match is Match.OTHER_CASE:
-        return bool(folder) or not is_common
-    if not mention.path.endswith(f"/{written}"):
-        # A folder that is not in `own_folders`, such as `.github`, belongs to the user's project.
-        if not folder:
-            return not is_common
-        return folder.lstrip("./").partition("/")[0] in own_folders
-    # A list of files often has the folder in its heading, or elsewhere in the text.
-    left_out = mention.path.removesuffix(f"/{written}").rpartition("/")[2]
-    if is_common or left_out in named_folders or left_out.lower().removesuffix("s") in around.lower():
-        return False
-    return bool(folder) or name.endswith(_READ_OR_RUN)
+class _SkillPage:
+    """One Markdown file of a skill, whose paths are being resolved."""
+
+    def __init__(self, context: SkillContext, path: str, text: str) -> None:
+        self._context = context
+        self._path = path
+        self._links = set(links.possible_links(text))  # `broken-link` reports these
+        self.around = Surroundings(text)
+        self.not_expected: set[str] = set()  # paths that the text shows to be examples or outputs
+
+    def problems(self) -> Iterator[tuple[int, _PathProblem]]:
+        """Yield each problem with its offset."""
+        mentions = [
+            mention
+            for each in self._context.files.mentions(self.around.text, self._path)
+            if (mention := self._with_installed_path(each))
+        ]
+        exact = {(each.path, self.around.line(each.start)) for each in mentions if each.match is Match.EXACT}
+        for mention in mentions:
+            if mention.match is Match.EXACT:
+                yield from ((mention.start, problem) for problem in self._of_own_file(mention))
+            elif (mention.path, self.around.line(mention.start)) in exact:
+                self.not_expected.add(mention.written)  # "Copy `assets/a.sh` to `scripts/a.sh`"
+            elif self._misleads(mention):
+                yield mention.start, _near_miss(mention.written, mention.path)
+
+        resolved = {mention.end for mention in mentions}
+        for start, written in written_paths(self.around.text):
+            if start + len(written) not in resolved and (problem := self._of_unknown_path(start, written)):
+                yield start, problem
+
+    def _with_installed_path(self, mention: Mention) -> Mention | None:
+        """Correct a match by name alone, if the path starts at a plugin's root or in another skill."""
+        installed = _INSTALLED.match(mention.written)
+        if mention.match is not Match.OTHER_FOLDER or installed is None:
+            return mention
+        below = mention.written[installed.end() :]
+        if below == mention.path:
+            return replace(mention, match=Match.EXACT)
+        if "PLUGIN_ROOT" in installed[0] or installed[0].endswith("skills/"):
+            return None
+        return mention
+
+    def _of_own_file(self, mention: Mention) -> Iterator[_PathProblem]:
+        written, path = shorten(mention.written, 120), shorten(mention.path, 120)
+        installed = _INSTALLED.match(mention.written)
+        if installed and "://" not in written and not mention.path.startswith(installed[0]):
+            message = f"`{written}` depends on where a host installs the skill."
+            yield _PathProblem(PATH_NOT_PORTABLE, written, message, f"Write `{path}`.")
+        interpreter = _INTERPRETERS.get(posixpath.splitext(mention.path)[1])
+        is_program = interpreter or re.fullmatch(r"(scripts|bin)/[\w-]+", mention.path)
+        if "/" in written and is_program and self._is_command(mention):
+            fix = interpreter and f"Write `{interpreter} {path}`."
+            yield _PathProblem(SCRIPT_RUN_DIRECTLY, path, f"The text runs `{written}` directly.", fix)
+
+    def _is_command(self, mention: Mention) -> bool:
+        around = self.around
+        before, after = around.line_before(mention.start), around.line_after(mention.end)
+        language = around.language(mention.start)
+        has_arguments = re.match(r'"? [\w<"$./[-]', after) is not None
+        is_explicit = has_arguments or mention.written.startswith("./")
+        if language is None:
+            return bool(_RUN_IN_PROSE.search(before)) or (before.endswith("`") and is_explicit)
+        if around.is_sample(mention.start) or around.text.endswith(f"\\\n{before}", 0, mention.start):
+            return False
+        return bool(_STARTS_A_COMMAND.search(before)) and (is_explicit or "sh" in language)
+
+    def _misleads(self, mention: Mention) -> bool:
+        """Return whether a path that almost matches a file would send a model to the wrong place."""
+        if mention.path == self._path or mention.written in self._links:
+            return False
+        written = posixpath.normpath(mention.written)
+        folder, name = posixpath.split(written)
+        if not folder and _COMMON_NAME.match(name):
+            return False
+        if mention.match is Match.OTHER_CASE:
+            return True
+        if name == uris.SKILL_FILE or not self._is_expected(mention.start, mention.written):
+            return False
+        if not mention.path.endswith(f"/{written}"):
+            # Another folder, such as `.github`, belongs to the user's project.
+            first = folder.lstrip("./").partition("/")[0]
+            return (
+                bool(_INSTALLED.match(written))
+                or first in _USUAL_FOLDERS
+                or first in self._context.files_and_folders
+            )
+        # Prose uses short names freely. One misleads only as an instruction that gives no hint of the folder.
+        before = self.around.line_before(mention.start)
+        left_out = mention.path.removesuffix(f"/{written}").rpartition("/")[2]
+        if self._path != uris.SKILL_FILE:
+            return False
+        if _INTERPRETER.search(before):
+            return left_out not in self._entered_folders
+        return bool(_READ.search(before)) and left_out not in self._named_folders
+
+    @cached_property
+    def _entered_folders(self) -> set[str]:
+        return set(re.findall(r"[\w.-]+", " ".join(re.findall(r"\bcd .*", self.around.text))))
+
+    @cached_property
+    def _named_folders(self) -> set[str]:
+        return {part for _, path in written_paths(self.around.text) for part in path.split("/")[:-1]}
+
+    def _of_unknown_path(self, start: int, written: str) -> _PathProblem | None:
+        if written.startswith("skill://"):
+            return self._of_uri(start, written, written)
+        installed = _INSTALLED.match(written)
+        below = written[installed.end() :] if installed else written
+        if "://" in written or not _FILE.fullmatch(below):
+            return None
+        root = self._context.entry.root or ""
+        if installed and ("PLUGIN_ROOT" in installed[0] or installed[0].endswith("skills/")):
+            name, _, inside = below.removeprefix("skills/").partition("/")
+            if name == root.rpartition("/")[2] and inside:
+                return self._missing(start, written, inside)
+            if "PLUGIN_ROOT" in installed[0] or name in self._context.shared.names:
+                return self._outside(start, written, "is outside the skill, in a folder that a host installs")
+            return None
+        if installed and not below.startswith("../"):
+            return self._missing(start, written, posixpath.normpath(below))
+        candidates = links.candidates(written, self._path)
+        if not candidates:
+            return None
+        if candidates[0].startswith("../"):
+            return self._of_uri(start, written, uris.joined(f"{root}/{uris.SKILL_FILE}", candidates[0]))
+        return self._of_relative_path(start, written, candidates[0 if written.startswith("../") else -1])
+
+    def _of_uri(self, start: int, written: str, uri: str) -> _PathProblem | None:
+        """Check a URI, or a path that leaves the skill, against the other skills."""
+        context = self._context
+        uri = uris.canonical(uri).removesuffix("/")
+        by_root = context.shared.by_root
+        if re.search(r"[*{$]", uri) or uri in by_root or "://" not in uri:
+            return None
+        owner = next((by_root[up] for up in uris.ancestors(uri) if up in by_root), None)
+        if owner and owner.root == context.entry.root:
+            return self._missing(start, written, owner.path_of(uri))
+        if owner and (owner.row_for(uri) or not owner.rows or not _FILE.fullmatch(owner.path_of(uri))):
+            if "://" in written or uris.is_skill_uri(uri):
+                return None
+            return self._outside(start, written, "is in another skill, which a host may not have loaded")
+        if owner and self._is_expected(start, written) and written not in self._links:
+            message = (
+                f"`{shorten(written, 120)}` is not a file of the skill {shorten(owner.root or '', 120)}."
+            )
+            return _PathProblem(FILE_MISSING, written, message, "Correct the path, or add the file there.")
+        if "://" in written:
+            if any(uris.canonical(listed) == uri for _, listed, _ in context.catalog.resources):
+                return None
+            return self._outside(start, written, "is not in any listed skill")
+        is_for_skills = links.is_markdown(written) or _USUAL_FOLDERS.intersection(written.split("/"))
+        if is_for_skills and written not in self._links:
+            return self._outside(start, written, "leaves the skill, and is not in any listed skill")
+        return None
+
+    def _of_relative_path(self, start: int, written: str, path: str) -> _PathProblem | None:
+        folder = path.partition("/")[0]
+        # A skill about writing skills is full of made-up paths, and a template's paths are for its output.
+        is_about_skills = "skill" in (self._context.entry.name or "")
+        is_template = self._path.startswith(("assets/", "templates/", "examples/"))
+        if folder not in _SKILL_FOLDERS or is_about_skills or is_template:
+            return None
+        is_reference = folder.startswith("reference") and links.is_markdown(path)
+        is_read = folder in _USUAL_FOLDERS and _READ.search(self.around.line_before(start))
+        # Commands often run the project's scripts, so there it takes a similar name to show whose file it is.
+        in_own_folder = posixpath.dirname(path) in self._context.files_and_folders
+        is_own = in_own_folder and (self.around.language(start) is None or self._similar_file(path))
+        if is_reference or is_read or is_own:
+            return self._missing(start, written, path)
+        is_instruction = self._path == uris.SKILL_FILE and written not in self._links
+        if folder in _USUAL_FOLDERS and is_instruction and self._is_expected(start, written):
+            return self._outside(start, written, "is not in the skill, so the user's project must have it")
+        return None
+
+    def _similar_file(self, path: str) -> str | None:
+        """Return the file whose path differs from this one only by its extension or a letter or two."""
+        from rapidfuzz import fuzz, process
+
+        stem = posixpath.splitext(path)[0]
+        found = process.extractOne(stem, self._stems, scorer=fuzz.ratio, score_cutoff=90)
+        return found[2] if found else None
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        return {
+            path: posixpath.splitext(path)[0] for path in self._context.paths.values() if path != self._path
+        }
+
+    def _missing(self, start: int, written: str, path: str) -> _PathProblem | None:
+        context = self._context
+        left_out = context.shared.omissions.skip_reason(context.skill, path)
+        if path in context.files_and_folders or (left_out and left_out.is_gap):
+            return None
+        if written in self._links or not self._is_expected(start, written):
+            return None
+        message = f"`{shorten(written, 120)}` is not a file of the skill."
+        near = self._similar_file(path)
+        if near is None:
+            return _PathProblem(FILE_MISSING, written, message)
+        message += f" Did you mean `{shorten(near, 120)}`?"
+        return _PathProblem(FILE_MISSING, written, message, "Correct the path, or add the file to the skill.")
+
+    def _outside(self, start: int, written: str, why: str) -> _PathProblem | None:
+        if self.around.is_sample(start) or _PLACEHOLDER.search(written):
+            return None
+        return _PathProblem(PATH_OUTSIDE_SKILL, written, f"`{shorten(written, 120)}` {why}.")
+
+    def _is_expected(self, start: int, written: str) -> bool:
+        """Return whether the text expects this skill to have the file already."""
+        around = self.around
+        end = start + len(written)
+        if (
+            around.is_sample(start)
+            or _PLACEHOLDER.search(written)
+            or re.match(r"`?\]\(", around.line_after(end))
+        ):
+            return False
+        before = around.sentence_before(start)
+        if not _READ.search(before) and _NOT_EXPECTED.search(before):
+            self.not_expected.add(written)
+            return False
+        sentence = f"{before} {around.sentence_after(end)}"
+        if "../" in written or "://" in written:
+            return True
+        others = self._context.shared.names.intersection(re.findall(r"[\w-]+", sentence))
+        is_elsewhere = any("-" in str(name) for name in others - {self._context.entry.name})
+        return not (is_elsewhere or _OF_ANOTHER_SKILL.search(sentence))
+
+
+def _near_miss(written: str, path: str) -> _PathProblem:
+    message = f"The text says `{shorten(written, 120)}`, but the file is `{shorten(path, 120)}`."
+    return _PathProblem(FILE_NEARLY_EXISTS, written, message)

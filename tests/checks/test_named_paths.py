@@ -1,0 +1,122 @@
+"""The paths and scripts that a skill's text names, on a real server."""
+
+import pytest
+
+from tests.servers.scripted import skill_md
+from tests.support import finding, rules, verify
+
+FILES = ("pdf/references/guide.md", "pdf/scripts/fill_form.sh", "other-skill/references/shared.md")
+
+
+@pytest.fixture
+def saying(serve):
+    def result(body, path="SKILL.md"):
+        files = dict.fromkeys(FILES, b"x") | {
+            f"{name}/SKILL.md": skill_md(name) for name in ("pdf", "other-skill")
+        }
+        files[f"pdf/{path}"] = skill_md("pdf", body) if path == "SKILL.md" else body.encode()
+        return verify(serve(files).http(looks_again=False))
+
+    return result
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("**Reference:** See `{}`", "references/vault-setup.md"),
+        ("Details are in {}.", "./references/vault-setup.md"),
+        ("Read `{}` first.", "assets/dashboard.json"),
+        ("- `{}`: merges two files", "scripts/merge.py"),
+        ("```sh\nbash {}\n```", "scripts/fill-form.sh"),
+        ("Run `python {}`.", "${CLAUDE_SKILL_DIR}/merge.py"),
+        ("Run `python {}`.", "~/.claude/skills/pdf/merge.py"),
+        ("Read {}.", "skill://pdf/gone.md"),
+        ("Read {}.", "skill://other-skill/gone.md"),
+        ("Read `{}`.", "../other-skill/references/gone.md"),
+        ("\u8be6\u89c1{}\u3002", "references/vault-setup.md"),
+    ],
+)
+def test_a_missing_file_of_the_skill(saying, text, written):
+    result = saying("# Title\n" + text.format(written))
+    assert rules(result) == ["file-missing"]
+    assert finding(result, "file-missing").message.startswith(f"`{written}` is not a file")
+
+
+def test_every_markdown_file_is_read(saying):
+    found = finding(saying("One\nSee `references/guides.md`.", "references/more.md"), "file-missing")
+    assert (found.file, found.line) == ("skill://pdf/references/more.md", 2)
+    assert found.message.endswith("Did you mean `references/guide.md`?")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Edit `src/app/page.tsx` and `docs/plan.md`, and/or visit https://x.test/references/a.md.",
+        "Create `references/notes.md`. Later, read `references/notes.md`.",
+        "Check if `scripts/tune.py` exists.",
+        "Name it like `references/topic.md` or `references/{name}.md`, or read `references/*.md`.",
+        "See the `other-skill` skill's `references/shared.md`.",
+        "```yaml\nrun: ./scripts/deploy.sh\n```",
+        "Read skill://other-skill/references/shared.md, `../other-skill/SKILL.md` or skill://pdf/references.",
+        "`fill_form.sh` fills the form, and guide.md explains it. The script is `scripts/fill_form.sh`.",
+        "Run `bash ./scripts/fill_form.sh`.\n```sh\nbash \\\n  ./scripts/fill_form.sh a\n```",
+    ],
+)
+def test_other_paths_are_not_reported(saying, body):
+    assert rules(saying(body)) == []
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "${CLAUDE_SKILL_DIR}",
+        "{baseDir}",
+        "${CLAUDE_PLUGIN_ROOT}",
+        "${CLAUDE_PLUGIN_ROOT}/skills/pdf",
+        "~/.claude/skills/pdf",
+        "/mnt/skills/public/pdf",
+        "skills/pdf",
+    ],
+)
+def test_a_path_that_needs_an_installed_skill(saying, start):
+    result = saying(f"Read `{start}/references/guide.md`.")
+    assert rules(result) == ["path-not-portable"]
+    assert result.findings[0].fix == "Write `references/guide.md`."
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "${CLAUDE_PLUGIN_ROOT}/lib/common.py",
+        "../other-skill/references/shared.md",
+        "../../shared/style.md",
+        "skills/other-skill/SKILL.md",
+        "skill://gone/SKILL.md",
+        "scripts/train.py",
+    ],
+)
+def test_a_path_outside_the_skill(saying, written):
+    result = saying(f"```sh\ncat {written}\n```")
+    assert rules(result) == ["path-outside-skill"]
+    assert written in result.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["Use `./scripts/fill_form.sh`.", "Run `scripts/fill_form.sh`.", "```\n$ scripts/fill_form.sh a\n```"],
+)
+def test_a_script_that_is_run_directly(saying, body):
+    result = saying(body)
+    assert rules(result) == ["script-run-directly"]
+    assert result.findings[0].fix == "Write `bash scripts/fill_form.sh`."
+    assert rules(saying("Run `bash scripts/fill_form.sh`.")) == []
+
+
+def test_a_skill_gets_one_note_of_a_kind(saying):
+    result = saying("Read {baseDir}/references/guide.md, then `bash {baseDir}/scripts/fill_form.sh`.")
+    assert finding(result, "path-not-portable").count == 2
+
+
+def test_a_command_needs_the_folder_of_its_script(saying):
+    assert rules(saying("```sh\nbash fill_form.sh\n```")) == ["file-nearly-exists"]
+    assert rules(saying("```sh\ncd scripts\nbash fill_form.sh\n```")) == []
