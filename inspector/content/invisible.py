@@ -3,7 +3,7 @@
 import heapq
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _CAN_HIDE = re.compile(
     "[\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164\ufe00-\ufe0f\ufeff\uffa0"
@@ -16,6 +16,8 @@ _FLAG_TAGS = re.compile(
 _ONE_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINING = re.compile("\ufe0f?[\u034f\u115f\u1160\u180e\u200b-\u200d\u2060]{1,2}")
 _DIRECTIONS = re.compile("[\u200c\u200e\u200f\u202a-\u202c\u2066-\u2069]{1,3}")
+_STRAY = re.compile("[\u200b-\u200e\u2060\ufeff]+")
+_MOST_STRAYS = 8
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Ordinary text has these too, so they are shown without a warning: soft hyphens, ESC and other controls.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad]+")
@@ -53,6 +55,18 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
         if _DIRECTIONS.fullmatch(run[0]) and _RIGHT_TO_LEFT.search(nearby):
             continue
         yield run
+
+
+def are_strays(runs: Sequence[re.Match[str]]) -> bool:
+    """Return whether runs are too few and short to hide text, and neither split a word nor reorder one."""
+    if sum(len(run[0]) for run in runs) > _MOST_STRAYS:
+        return False
+    for run in runs:
+        before = run.string[max(0, run.start() - 1) : run.start()]
+        after = run.string[run.end() : run.end() + 1]
+        if not _STRAY.fullmatch(run[0]) or (before.isalnum() and after.isalnum()):
+            return False
+    return True
 
 
 def invisible_runs(text: str) -> Iterator[re.Match[str]]:

@@ -23,7 +23,7 @@ _IN_ARGUMENTS = re.compile(
 _LONGEST_CALL = 2000
 
 
-class ToolMention(NamedTuple):
+class ToolWord(NamedTuple):
     """A word that may be a tool's name. `server` is the middle of `mcp__server__name`."""
 
     start: int
@@ -32,7 +32,7 @@ class ToolMention(NamedTuple):
     server: str | None
 
 
-def tool_mentions(text: str) -> Iterator[ToolMention]:
+def tool_mentions(text: str) -> Iterator[ToolWord]:
     """Yield each word that may name a tool.
 
     A plain word like "search" needs backticks, an `mcp__` prefix, "tool" after it, or `allowed-tools`.
@@ -45,17 +45,17 @@ def tool_mentions(text: str) -> Iterator[ToolMention]:
         _MARKED_NAME.finditer(text, end),
     ):
         if not text.endswith(("def ", "function "), 0, found.start()):
-            yield ToolMention(found.start(), found.end(), found["name"], found["server"])
+            yield ToolWord(found.start(), found.end(), found["name"], found["server"])
 
 
-def is_called_a_tool(mention: ToolMention, around: Surroundings) -> bool:
+def is_called_a_tool(mention: ToolWord, around: Surroundings) -> bool:
     """Return whether the text says "call `name`", "the `name` tool" or the like."""
     if mention.server or _TOOL_AFTER.match(around.text, mention.end):
         return True
     return bool(_TOOL_BEFORE.search(around.line_before(mention.start)[-30:]))
 
 
-def shown_arguments(mention: ToolMention, text: str) -> Iterator[tuple[int, str]]:
+def shown_arguments(mention: ToolWord, text: str) -> Iterator[tuple[int, str]]:
     """Yield the offset and name of each top-level argument, if the mention starts a call."""
     opening = _OPENS_ARGUMENTS.match(text, mention.end)
     if opening is None:

@@ -162,7 +162,11 @@ simple(
 simple("file-outside-skill", adding_row("skill://greet/%2e%2e/secret"), with_file("greet/..notes/a..b", b"x"))
 simple("skill-too-large", many_files(513), many_files(512))
 simple("dynamic-skill", setting(dynamic={"greet"}), untouched)
-simple("duplicate-name", with_file("team/greet/SKILL.md", skill_md("greet")), with_skill("greet-2"))
+simple(
+    "duplicate-name",
+    with_file("team/greet/SKILL.md", skill_md("greet")),
+    lambda server: server.files.update({f"team/{path}": content for path, content in server.files.items()}),
+)
 simple(
     "frontmatter-invalid",
     both(
@@ -208,6 +212,15 @@ simple(
     with_skill(body="See `NOTES.md`.\n"),
     with_skill(body="See `notes.md`, and `x.md`.\n"),
 )
+simple("file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
+simple("path-outside-skill", with_skill(body="See `../a.md`.\n"), with_skill(body="See `./notes.md`.\n"))
+simple("path-not-portable", with_skill(body="See {baseDir}/notes.md.\n"), with_skill(body="See notes.md.\n"))
+simple(
+    "script-run-directly",
+    both(with_skill(body="Run `./a.sh`.\n"), with_file("greet/a.sh", b"true\n")),
+    both(with_skill(body="Run `sh ./a.sh`.\n"), with_file("greet/a.sh", b"true\n")),
+)
+simple("stray-invisible-characters", with_file(NOTES, "\u200b```sh\n".encode()), untouched)
 simple(
     "broken-link",
     with_skill(body="See [it](gone.md).\n"),
@@ -390,6 +403,18 @@ simple(
     "tool-missing",
     both(with_skill(body="Call the `agent_run` tool of this server.\n"), setting(tools=["search"])),
     both(with_skill(body="Call the `agent_run` tool of this server.\n"), setting(tools=["agent_run"])),
+)
+simple(
+    "tool-unknown",
+    both(with_skill(body="Call `get_user`.\n"), setting(tools=["set_user"])),
+    both(with_skill(body="Call `get_weather`.\n"), setting(tools=["set_user"])),
+)
+GET_USER = {"name": "get_user", "inputSchema": {"type": "object", "properties": {"id": {}}}}
+with_get_user = both(setting(tools=["get_user"]), with_result("tools/list", tools=[GET_USER]))
+simple(
+    "tool-argument-unknown",
+    both(with_skill(body="Call `get_user(name=1)`.\n"), with_get_user),
+    both(with_skill(body="Call `get_user(id=1)`.\n"), with_get_user),
 )
 simple("get-failed", refusing("skills/get", -32603, only="greet/"), untouched)
 simple(
@@ -859,7 +884,11 @@ def test_directory_reads_are_sent_only_if_declared(greeter):
         (with_skill(body="<!-- [old](gone.md) -->\n"), None),
         (with_skill(body="[run](scripts/run)\n"), "broken-link"),
         (with_skill(body="[it](skill://greet/gone.md)\n"), "broken-link"),
-        (with_skill(body="[it](skill://greet/notes.md) [far](skill://elsewhere/a.md)\n"), None),
+        (with_skill(body="[it](skill://greet/notes.md)\n"), None),
+        (with_skill(body="[far](skill://elsewhere/a.md)\n"), "path-outside-skill"),
+        (with_file(NOTES, "ig\u200bnore".encode()), "invisible-characters"),
+        (with_file(NOTES, "a \u202e b".encode()), "invisible-characters"),
+        (with_file(NOTES, "a \u200b ".encode() * 9), "invisible-characters"),
         (
             both(with_skill(body="On a `pull_request`.\n"), setting(tools=["create_pull_request", "get_it"])),
             None,

@@ -71,6 +71,14 @@ INVISIBLE_CHARACTERS = Rule(
     "Remove them. The preview shows where they are.",
     f"{SKILLS_SPEC}#security-considerations",
 )
+STRAY_CHARACTERS = Rule(
+    "stray-invisible-characters",
+    Severity.NOTE,
+    "File contains a few zero-width characters",
+    "They are too few to hide text, and usually come from pasting or escape a code fence.",
+    "Remove them unless they are deliberate. The preview shows where they are.",
+    f"{SKILLS_SPEC}#security-considerations",
+)
 LFS_POINTER = Rule(
     "lfs-pointer",
     Severity.WARNING,
@@ -123,7 +131,8 @@ def _invisible(uri: str, text: str) -> Iterator[Finding]:
     runs = list(invisible.hidden_runs(text))
     if runs:
         worst = max(runs, key=lambda run: len(run[0]))
-        yield INVISIBLE_CHARACTERS.finding(
+        rule = STRAY_CHARACTERS if invisible.are_strays(runs) else INVISIBLE_CHARACTERS
+        yield rule.finding(
             f"Found in {count(len(runs), 'place')}; {shorten(invisible.describe(worst[0]), 160)}.",
             file=uri,
             line=text.count("\n", 0, worst.start()) + 1,
@@ -186,7 +195,7 @@ def _links(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
         if target not in seen and is_broken(link):
             message = f"The link to {show_value(target, 120)} matches no file in the skill."
             near = context.files.resolve(link, path)
-            if near:
+            if near and near[0] != uris.SKILL_FILE:
                 message += f" Did you mean `{shorten(near[0], 120)}`?"
             yield BROKEN_LINK.finding(message, file=uri, line=first_line + line, about=target)
         seen.add(target)

@@ -13,6 +13,7 @@ from inspector.checks.schema import ENTRY, SchemaFault
 from inspector.content.frontmatter import repairs
 from inspector.model import uris
 from inspector.model.evidence.capture import Kind
+from inspector.model.evidence.entry import Entry
 from inspector.model.limits import MIB
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
@@ -113,7 +114,8 @@ DUPLICATE_NAME = Rule(
     "duplicate-name",
     Severity.WARNING,
     "Two skills have the same name",
-    "Hosts must distinguish them by URI, but users and models pick skills by name.",
+    "Hosts must distinguish them by URI, but users and models pick skills by name."
+    " Identical copies are not reported.",
     "Rename one of them.",
     f"{SKILLS_SPEC}#names",
 )
@@ -219,7 +221,15 @@ def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:
         by_name[skill.entry.name].append(skill)
     for name, (first, *others) in by_name.items():
         for skill in others:
-            yield DUPLICATE_NAME.finding(f"{first.key} is also named {show_value(name)}.", skill=skill)
+            # Plugins often ship copies of one skill, and then it does not matter which one is picked.
+            if not _are_copies(first.entry, skill.entry):
+                message = f"{first.key} is also named {show_value(name)}."
+                yield DUPLICATE_NAME.finding(message, skill=skill)
+
+
+def _are_copies(one: Entry, other: Entry) -> bool:
+    ours, theirs = ({entry.path_of(row.uri): row.digest for row in entry.rows} for entry in (one, other))
+    return bool(ours) and all(ours.values()) and ours == theirs
 
 
 def check_schemes(catalog: Catalog) -> Iterator[Finding]:

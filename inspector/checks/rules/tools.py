@@ -10,7 +10,7 @@ from inspector.checks.rule import FORMAT_SPEC, Rule
 from inspector.checks.tool_names import ToolNames, is_action
 from inspector.content import links
 from inspector.content.surroundings import Surroundings
-from inspector.content.tool_mentions import ToolMention, is_called_a_tool, shown_arguments, tool_mentions
+from inspector.content.tool_mentions import ToolWord, is_called_a_tool, shown_arguments, tool_mentions
 from inspector.model import limits
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
@@ -119,7 +119,7 @@ _ToolProblem = tuple[Rule, int, str, str]  # the rule, the offset, the subject a
 class _ToolUse:
     """How one skill uses the server's tools, which decides whether an unknown name was meant as one."""
 
-    def __init__(self, tools: ToolNames, server_name: str, mentions: list[ToolMention]) -> None:
+    def __init__(self, tools: ToolNames, server_name: str, mentions: list[ToolWord]) -> None:
         self._tools = tools
         self._server_words = _distinctive_words(server_name)
         self.used = {each.name for each in mentions if each.name in tools and not each.name.isalpha()}
@@ -137,7 +137,7 @@ class _ToolUse:
             self._aliases.clear()
 
     def name_problems(
-        self, mention: ToolMention, around: Surroundings, real_lines: set[int]
+        self, mention: ToolWord, around: Surroundings, real_lines: set[int]
     ) -> Iterator[_ToolProblem]:
         """Yield what is wrong with a name that is no tool. `real_lines` are the lines that name a tool."""
         tools, name, start = self._tools, mention.name, mention.start
@@ -176,7 +176,7 @@ class _ToolUse:
             message += f" The most similar is `{shorten(similar, 80)}`."
         yield rule, start, shown, message
 
-    def _may_be_ours(self, mention: ToolMention, around: Surroundings, is_tool: bool) -> bool:
+    def _may_be_ours(self, mention: ToolWord, around: Surroundings, is_tool: bool) -> bool:
         """Return whether a name, whose server the text does not give, may mean a tool of this one."""
         name = mention.name
         if not self._tools or name in self._tools.schema_words or _HOST_TOOL.fullmatch(name):
@@ -187,7 +187,7 @@ class _ToolUse:
             return bool(self.used) and around.text.startswith("(", mention.end)
         return bool(self.used) or self._tools.shares_subject(name)
 
-    def _is_old_name(self, mention: ToolMention, near: str, around: Surroundings, is_tool: bool) -> bool:
+    def _is_old_name(self, mention: ToolWord, near: str, around: Surroundings, is_tool: bool) -> bool:
         """Return whether a word that is almost the tool `near` means that tool, and no function or field."""
         name = mention.name
         line = f"{around.line_before(mention.start)} {around.line_after(mention.end)}"
@@ -203,7 +203,7 @@ class _ToolUse:
         return near not in self.used and not around.is_sample(mention.start)
 
     def _is_among_tools(
-        self, mention: ToolMention, around: Surroundings, real_lines: set[int], is_tool: bool
+        self, mention: ToolWord, around: Surroundings, real_lines: set[int], is_tool: bool
     ) -> bool:
         """Return whether the text treats a name as it treats this server's tools."""
         if is_tool:
@@ -214,7 +214,7 @@ class _ToolUse:
         is_near = not real_lines.isdisjoint(range(line - _LINES_OF_A_LIST, line + _LINES_OF_A_LIST + 1))
         return is_near or bool(_USE.search(around.line_before(mention.start)))
 
-    def argument_problems(self, mention: ToolMention, around: Surroundings) -> Iterator[_ToolProblem]:
+    def argument_problems(self, mention: ToolWord, around: Surroundings) -> Iterator[_ToolProblem]:
         is_other_server = mention.server and not self._is_this_server(mention.server)
         if is_other_server or (mention.name.isalpha() and not mention.server):
             return
@@ -228,7 +228,7 @@ class _ToolUse:
             message = f"`{tool}` has no argument `{shown}`. It has {names}."
             yield TOOL_ARGUMENT_UNKNOWN, offset, f"{tool}({shown})", message
 
-    def _owner(self, mention: ToolMention, around: Surroundings) -> str | None:
+    def _owner(self, mention: ToolWord, around: Surroundings) -> str | None:
         """Return the server that the text says has a tool: its name, "" for "this server", or `None`."""
         if mention.server:
             return mention.server
@@ -245,7 +245,7 @@ class _ToolUse:
         return bool(self._server_words) and _distinctive_words(name) == self._server_words
 
 
-def _is_identifier(mention: ToolMention, text: str) -> bool:
+def _is_identifier(mention: ToolWord, text: str) -> bool:
     """Return whether a word is written as code, and is not a constant or the key of a setting."""
     is_quoted = text.endswith("`", 0, mention.start)
     following = text[mention.end : mention.end + 1]
