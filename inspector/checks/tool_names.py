@@ -156,7 +156,7 @@ class ToolNames:
     def with_other_prefix(self, name: str, *, is_tool: bool) -> str | None:
         """Return the only tool whose name differs from this one by an added, dropped or changed prefix.
 
-        Unless the name is known to be a tool's, what the two have in common must be an action.
+        Unless the name is known to be a tool's, what the two have in common must be an action, with one ending.
         """
         words = tuple(_words(name))
         found: set[str] = set()
@@ -168,6 +168,8 @@ class ToolNames:
             unprefixed = self._by_words.get(tuple(sorted(rest)))
             if unprefixed and rest != words:
                 found.add(unprefixed)
+        if not is_tool:
+            found = {tool for tool in found if tool[-1] == name[-1]}
         if len(found) == 1:
             return found.pop()
         return None

@@ -95,7 +95,7 @@ def test_a_tool_that_is_gone(saying, tools, text, rule):
         "Use the `Read` tool, or call `WebSearch`.",
         "Do not call `cancel_order`.",
         "Call `get_order`.\nThe SDK has `getOrder`.",
-        "Set `auto_refund_order: true`.",
+        "Set `auto_refund_order: true`, or use `auto_refund_orders`.",
         "```python\ndef get_orders(shop):\n    return list_order\n```",
     ],
 )

@@ -63,7 +63,7 @@ def host_findings(
                 is_reported = _has_error(own) and not _has_error(each for each in own if each.is_known)
                 if loss.extent is Extent.EVERY_SKILL or not is_reported:
                     yield _finding(HOST_REFUSES, [loss], skill)
-            elif HOSTS[name].is_tested:
+            elif HOSTS[name].is_tested and loss.fix is not fixes.IDENTICAL_COPY:  # users get the other copy
                 findings = [*own, *server_findings]
                 if not _has_error(findings) and not _has_warning_for(loss, findings):
                     unreported.setdefault((loss.skill, loss.extent, loss.reason), []).append(loss)

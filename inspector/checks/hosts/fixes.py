@@ -32,6 +32,7 @@ REPEAT = LossFix("List each skill once, on one page.", ("entry-repeated",))
 CATALOG_SIZE = LossFix("Serve fewer or smaller skills from one server.")
 SKILL_SIZE = LossFix("Split the skill, or move large files out of it.", ("skill-too-large",))
 SAME_NAME = LossFix("Give each skill a unique name.", ("duplicate-name",))
+IDENTICAL_COPY = LossFix("Serve only one of the identical copies.")
 DYNAMIC = LossFix("List the skill's files with their digests.", ("dynamic-skill",))
 FIELD = LossFix("Correct the field in the SKILL.md.", ("metadata-not-strings",))
 OF_FIELD = {

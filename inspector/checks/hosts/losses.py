@@ -12,6 +12,7 @@ from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.refusals import HostRefusal
 from inspector.checks.schema import ENTRY
 from inspector.model.evidence.capture import Capture, Found, Kind
+from inspector.model.evidence.entry import Entry
 from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
 from inspector.model.text import show_size
 
@@ -90,18 +91,21 @@ def _not_installable(host: Host, capture: Capture, lost: set[str | None]) -> Ite
     most_bytes = host.limits.server_bytes
     if not host.needs_distinct_names and most_bytes is None:
         return
-    names = set()
+    by_name: dict[str | None, Entry] = {}
     used = 0
     for skill in capture.skills:
         if skill.key in lost:
             continue
         size = sum(row.size or 0 for row in skill.entry.rows)
-        if host.needs_distinct_names and skill.entry.name in names:
-            refusal = HostRefusal("it loads only one skill with each name", fixes.SAME_NAME)
+        if host.needs_distinct_names and skill.entry.name in by_name:
+            fix = fixes.SAME_NAME
+            if skill.entry.is_copy_of(by_name[skill.entry.name]):
+                fix = fixes.IDENTICAL_COPY
+            refusal = HostRefusal("it loads only one skill with each name", fix)
             yield host.loss(Extent.SKILL, refusal, skill.key)
         elif most_bytes is not None and used + size > most_bytes:
             reason = f"it accepts at most {show_size(most_bytes)} from one server"
             yield host.loss(Extent.SKILL, HostRefusal(reason, fixes.CATALOG_SIZE), skill.key)
         else:
-            names.add(skill.entry.name)
+            by_name[skill.entry.name] = skill.entry
             used += size

@@ -13,7 +13,6 @@ from inspector.checks.schema import ENTRY, SchemaFault
 from inspector.content.frontmatter import repairs
 from inspector.model import uris
 from inspector.model.evidence.capture import Kind
-from inspector.model.evidence.entry import Entry
 from inspector.model.limits import MIB
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
@@ -222,14 +221,9 @@ def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:
     for name, (first, *others) in by_name.items():
         for skill in others:
             # Plugins often ship copies of one skill, and then it does not matter which one is picked.
-            if not _are_copies(first.entry, skill.entry):
+            if not skill.entry.is_copy_of(first.entry):
                 message = f"{first.key} is also named {show_value(name)}."
                 yield DUPLICATE_NAME.finding(message, skill=skill)
-
-
-def _are_copies(one: Entry, other: Entry) -> bool:
-    ours, theirs = ({entry.path_of(row.uri): row.digest for row in entry.rows} for entry in (one, other))
-    return bool(ours) and all(ours.values()) and ours == theirs
 
 
 def check_schemes(catalog: Catalog) -> Iterator[Finding]:

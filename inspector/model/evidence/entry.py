@@ -62,6 +62,11 @@ class Entry:
         """Return a file's display path: its path inside the skill, or the whole URI if it is outside."""
         return (self.root and uris.relative_path(self.root, uri)) or uri
 
+    def is_copy_of(self, other: "Entry") -> bool:
+        """Return whether both entries list the same paths with the same digests."""
+        ours, theirs = ({entry.path_of(row.uri): row.digest for row in entry.rows} for entry in (self, other))
+        return bool(ours) and all(ours.values()) and ours == theirs
+
     def folders(self) -> set[str]:
         """Return the canonical URI of each directory that contains a listed file."""
         parents = {row.uri.rpartition("/")[0] + "/" for row in self.rows}
