@@ -24,7 +24,7 @@ SECTIONS = {
     "Debug a server": "connecting client-configs watching traffic console relay git",
     "Read and compare": "browsing review cost comparing",
     "Gate a build": "project ci deployed",
-    "Look up": "rules causes named-files-and-tools hosts formats platforms limits glossary",
+    "Look up": "rules causes hosts formats platforms limits glossary",
 }
 _PICTURE_WIDTH = 680
 
