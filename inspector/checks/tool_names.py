@@ -156,7 +156,7 @@ class ToolNames:
     def with_other_prefix(self, name: str, *, is_tool: bool) -> str | None:
         """Return the only tool whose name differs from this one by an added, dropped or changed prefix.
 
-        Unless the name is known to be a tool's, what the two have in common must be an action, with one ending.
+        Unless the name is known to be a tool's, the two must share an action and end alike.
         """
         words = tuple(_words(name))
         found: set[str] = set()
