@@ -22,6 +22,12 @@ FRONTMATTER_DEPTH = 64
 FRONTMATTER_VALUES = 100_000
 LINK_CHECK_BYTES = 1 * MIB
 
+ARCHIVE_BYTES = 2048 * MIB  # packed, and also expanded
+ARCHIVE_MEMBERS = 200_000
+ARCHIVE_EXPANSION = 200  # times the packed size
+ARCHIVE_SMALL_BYTES = 16 * MIB  # any archive may expand this far
+DRAFT_ARCHIVES = 50  # of one index
+
 # Of the samples that look for differing replicas. The report says what they left out.
 SAMPLE_PAGES = 10  # of the listing, in one sample
 SAMPLE_ENTRIES = 120_000  # in one round of samples

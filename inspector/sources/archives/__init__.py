@@ -1,0 +1,1 @@
+"""Reads zip and tar files in place. Nothing is extracted."""

@@ -1,0 +1,155 @@
+"""Lists the members of a zip or tar file, within the limits on size, count and expansion."""
+
+import bz2
+import gzip
+import io
+import lzma
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import IO, Any, cast
+
+from inspector.model import limits
+from inspector.model.errors import InputError
+from inspector.model.text import shorten, show_size
+
+# What the standard library raises for a damaged file. `RuntimeError` is for an encrypted one.
+DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    OverflowError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+)
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_TAR_MAGIC = slice(257, 262)
+_LINK_BYTES = 4096
+
+
+class MemberType(Enum):
+    FILE = auto()
+    FOLDER = auto()
+    LINK = auto()
+    HARD_LINK = auto()  # its target is relative to the archive's root
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Member:
+    path: str  # as the archive spells it
+    type: MemberType
+    size: int
+    read: Callable[[], bytes]  # may raise any of `DAMAGE`
+    target: str = ""  # of a link
+
+
+def is_zip(start: bytes) -> bool:
+    return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def list_members(file: IO[bytes], checkpoint: Callable[[], None]) -> tuple[list[Member], int]:
+    """Return the members, and how many bytes they may expand to. Raise `InputError` with the reason."""
+    size = file.seek(0, io.SEEK_END)
+    if size > limits.ARCHIVE_BYTES:
+        raise InputError(f"The archive is larger than the limit of {show_size(limits.ARCHIVE_BYTES)}.")
+    most = min(limits.ARCHIVE_BYTES, max(limits.ARCHIVE_SMALL_BYTES, limits.ARCHIVE_EXPANSION * size))
+    file.seek(0)
+    start = file.read(_TAR_MAGIC.stop)
+    file.seek(0)
+    members: list[Member] = []
+    expanded = 0
+    try:
+        for member in _zip_members(file) if is_zip(start) else _tar_members(file, start, most):
+            checkpoint()
+            members.append(member)
+            expanded += member.size
+            if len(members) > limits.ARCHIVE_MEMBERS:
+                raise InputError(f"The archive exceeds the limit of {limits.ARCHIVE_MEMBERS:,} files.")
+            if expanded > most:
+                raise too_expanded(most)
+    except DAMAGE as error:
+        raise InputError(f"The archive is damaged: {shorten(str(error), 200)}.") from error
+    return members, most
+
+
+def too_expanded(most: int) -> InputError:
+    return InputError(f"The archive expands to more than its limit of {show_size(most)}.")
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[Member]:
+    archive = zipfile.ZipFile(file)
+
+    def read(info: zipfile.ZipInfo, size: int) -> bytes:
+        # With other methods, `zipfile` does not limit how much it decompresses at once.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("its compression method is not supported")
+        if info.flag_bits & 1:
+            raise ValueError("it is encrypted")
+        with archive.open(info) as member:
+            return member.read(size)
+
+    for info in archive.infolist():
+        if stat.S_ISLNK(info.external_attr >> 16):
+            target = read(info, _LINK_BYTES).decode(errors="replace")
+            yield Member(info.filename, MemberType.LINK, info.file_size, bytes, target)
+        elif info.filename.endswith(("/", "\\")):
+            yield Member(info.filename, MemberType.FOLDER, 0, bytes)
+        else:
+            yield Member(info.filename, MemberType.FILE, info.file_size, partial(read, info, info.file_size))
+
+
+class _LimitedStream:
+    """A tar's bytes. `tarfile` would read a header of any size, and skip any distance."""
+
+    def __init__(self, stream: IO[bytes], most: int) -> None:
+        self._stream = stream
+        self._most = most
+        self.tell = stream.tell
+        self.seekable = stream.seekable
+
+    def seek(self, position: int) -> int:
+        if position > self._most:
+            raise too_expanded(self._most)
+        return self._stream.seek(position)
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= limits.MESSAGE_BYTES or self.tell() + size > self._most:
+            raise too_expanded(self._most)
+        return self._stream.read(size)
+
+
+def _tar_members(file: IO[bytes], start: bytes, most: int) -> Iterator[Member]:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if start.startswith(magic):
+            file = decompress(file)
+    if file.read(_TAR_MAGIC.stop)[_TAR_MAGIC] != b"ustar":
+        raise InputError("The file is neither a zip nor a tar archive.")
+    file.seek(0)
+    archive = tarfile.TarFile(fileobj=cast(IO[bytes], _LimitedStream(file, most)), encoding="utf-8")
+
+    def read(info: tarfile.TarInfo) -> bytes:
+        return cast(IO[bytes], archive.extractfile(info)).read()
+
+    for info in archive:
+        if info.size < 0:
+            raise ValueError("a file has a negative size")
+        if info.isfile():
+            yield Member(info.name, MemberType.FILE, info.size, partial(read, info))
+        elif info.issym() or info.islnk():
+            kind = MemberType.LINK if info.issym() else MemberType.HARD_LINK
+            yield Member(info.name, kind, 0, bytes, info.linkname)
+        else:
+            yield Member(info.name, MemberType.FOLDER if info.isdir() else MemberType.OTHER, 0, bytes)
