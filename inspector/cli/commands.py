@@ -147,6 +147,7 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 def diff(old: str, new: str | None, options: Options) -> int:
     """Show what changed between two targets."""
     from inspector.diff.captures import compare
+    from inspector.model.evidence.skill_names import is_name, with_names_resolved
     from inspector.reports.comparison import comparison_document
     from inspector.sources.paths import is_saved_listing
 
@@ -163,15 +164,16 @@ def diff(old: str, new: str | None, options: Options) -> int:
     terminal = _terminal(options)
     sessions = []
     for side in sides:
-        # A folder's URIs differ from a server's, so --skill filters a path only after skills are paired.
-        only = options.only if isinstance(side, ServerTarget) else ()
+        # A folder's URIs differ from a server's, so --skill filters a path, or by name, after pairing.
+        only = options.only if isinstance(side, ServerTarget) and not any(map(is_name, options.only)) else ()
         sessions.append(terminal.session(configured(side, options), Policy(), only))
 
     async def verify_both() -> list[Result]:
         return await asyncio.gather(*(session.verify(depth) for session in sessions))
 
     before, after = terminal.run(verify_both)
-    comparison = compare(before, after, options.only)
+    named = with_names_resolved(options.only, [*before.capture.skills, *after.capture.skills])
+    comparison = compare(before, after, named)
     terminal.report(comparison_document(comparison), terminal.outputs)
     if comparison.differs:
         return Exit.FAILED

@@ -119,7 +119,7 @@ _server_files = _together(
     click.option("--no-project", is_flag=True, help="Use no project file."),
 )
 skills = click.option(
-    "--skill", multiple=True, metavar="URI", help="Only this skill, listed or not. Repeatable."
+    "--skill", multiple=True, metavar="NAME|URI", help="Only this skill, or why it is missing. Repeatable."
 )
 
 

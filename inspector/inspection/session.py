@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
+from inspector.checks.unlisted.whereabouts import Whereabouts, whereabouts
 from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import BaselineUpdate, baseline_update
@@ -17,11 +18,13 @@ from inspector.inspection.pull import Pulled, Puller
 from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
+from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.runner import SEARCHING, Runner
 from inspector.inspection.state import EarlyResults, Publisher, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Failure
+from inspector.model.evidence.skill_names import skills_called
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
@@ -139,6 +142,22 @@ class Session:
             skill = await self._capturer.unlisted_skill(result.capture, uri)
         await self._add_skill(result.capture, skill)
         return result.capture.secrets.mask(skill.key)
+
+    @_queued
+    async def find_skill(self, typed: str) -> Whereabouts:
+        """Say where a skill is, or why it is missing, with secrets masked. The result does not change."""
+        result = self.state.result
+        if result is None:
+            raise InputError(_NO_RESULT)
+        capture = result.capture
+        is_live = isinstance(self._capturer.target, ServerTarget)
+        if is_live and capture.handshake is None:
+            raise InputError("The server could not be reached, so none of its skills are here.")
+        with capture.secrets.activate():
+            if is_live and not skills_called(typed, capture.skills):
+                capture = await find_skills(await self._capturer.source(capture), capture, [typed])
+            answer = await asyncio.to_thread(whereabouts, result, capture, typed)
+        return Masker(capture.secrets).masked(answer)
 
     @_queued
     async def pull(self, folder: Path, key: str | None, on_pulled: Callable[[Pulled], None]) -> None:

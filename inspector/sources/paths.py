@@ -7,6 +7,7 @@ from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Lookup
 from inspector.model.evidence.replies import Reply
+from inspector.model.evidence.skill_names import with_names_resolved
 from inspector.model.settings.target import GitTarget, PathTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
@@ -67,6 +68,7 @@ def open_path(
         capture = replace(capture, skills=tuple(bare), probes={})
     if not only:
         return capture
+    only = with_names_resolved(only, capture.skills)
     known = {uris.canonical(skill.key) for skill in capture.skills}
     unknown = [uri for uri in only if uris.canonical(uri) not in known]
     return replace(

@@ -25,6 +25,7 @@ from tests.servers.scripted import (
     skill_md,
 )
 from tests.servers.tenants import Tenants
+from tests.sources.test_archives import draft_with, zipped
 from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
@@ -630,6 +631,23 @@ def run_cut_short(server, trips, folder):
     many_files(40 if trips else 3)(server)
     server.answer("resources/read", lambda params: SILENCE if ".txt" in params["uri"] else None)
     return server.until_silence(lambda timeout: verify(server.http(timeout=timeout, concurrency=4)))
+
+
+@case
+def skill_not_shown(server, trips, folder):
+    with_skill(extra="disable-model-invocation: true\n" if trips else "")(server)
+    return verify(server.http(), only=["greet"])
+
+
+@case
+def skills_unlisted(server, trips, folder):
+    with_skill("other")(server)
+    server.hidden = {"other"} if trips else set()
+
+
+@case
+def draft_archive_skipped(server, trips, folder):
+    return verify(draft_with(server, zipped(("SKILL.md", skill_md("hello" if trips else "greet")))))
 
 
 @case

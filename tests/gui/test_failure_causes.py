@@ -19,7 +19,7 @@ def test_the_cause_of_no_skills(user, greeter):
     del greeter.capabilities["extensions"]
     greeter.answer("skills/list", lambda _: RpcError(-32601))
     user.open(greeter.http())
-    assert "a bridge may be dropping it" in banner_of(user) and "skill://greet/SKILL.md" in banner_of(user)
+    assert "not where hosts look" in banner_of(user) and "skill://greet/SKILL.md" in banner_of(user)
 
 
 def test_the_cause_of_a_listing_that_fails(user, greeter):

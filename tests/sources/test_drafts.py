@@ -12,13 +12,13 @@ def without_methods(server):
 
 
 @pytest.mark.parametrize("is_declared", [True, False])
-def test_index_is_recognised_and_browsed_but_no_archive_is_read(greeter, is_declared):
+def test_index_is_recognised_and_browsed_but_nothing_on_the_web_is_requested(greeter, is_declared):
     without_methods(greeter)
     if not is_declared:
         greeter.capabilities.pop("extensions")
     rows = [
         {"name": "greet", "type": "skill-md", "description": "d", "url": "skill://greet/SKILL.md"},
-        {"name": "packed", "type": "archive", "url": "skill://packed.tar.gz"},
+        {"name": "packed", "type": "archive", "url": "https://example.com/packed.tar.gz"},
     ]
     greeter.served["index.json"] = json.dumps({"skills": rows}).encode()
     result = verify(greeter.stdio())

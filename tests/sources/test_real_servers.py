@@ -1,6 +1,7 @@
 """Against the servers that `packaging/bootstrap.py peers` installs."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,33 @@ def test_fastmcp_3_is_recognised_browsed_and_explained(folder):
         "greet/a.bin": "verified",
         "greet/my%20notes.md": "verified",
     }
+
+
+def fastmcp_4(script, *words):
+    python = peer_python("fastmcp4")
+    needs(python.exists(), "FastMCP 4")
+    command = (str(python), str(SERVERS / script), *map(str, words))
+    target = ServerTarget("fastmcp", command=command, env={"FASTMCP_CHECK_FOR_UPDATES": "off"})
+    return verify(replace(target, looks_again=False))
+
+
+def test_the_old_provider_of_fastmcp_is_told_its_replacement(tmp_path):
+    result = fastmcp_4("fastmcp_server.py", write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")}))
+    found = finding(result, "draft-server")
+    assert found.cause is None and "`fastmcp.skills.provider`" in found.fix
+    # A draft lists no frontmatter, so none can differ.
+    assert not any(host.refusals or host.doubts for host in result.hosts) and not result.skills[0].losses
+
+
+@pytest.mark.parametrize("name", [(), ("shop",)])
+def test_a_fastmcp_proxy_is_told_its_switch(tmp_path, name):
+    write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})
+    found = finding(fastmcp_4("fastmcp_proxy_server.py", tmp_path, "off", *name), "draft-server")
+    assert found.cause.name == "extension-dropped" and found.fix.startswith("Pass `skills=True`")
+    assert "fastmcp.skills.provider" not in found.fix
+
+
+def test_the_switch_and_the_new_provider_of_fastmcp_work(tmp_path):
+    write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})
+    result = fastmcp_4("fastmcp_proxy_server.py", tmp_path, "on")
+    assert (result.verdict, statuses(result)) == ("passed", {"greet/SKILL.md": "verified"})

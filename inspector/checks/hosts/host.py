@@ -280,7 +280,7 @@ class Host(Profile):
         elif document.problem and document.problem.kind is not ProblemKind.LIMIT:
             reason = f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})"
             raise HostRefusal(reason, fixes.FIELD, Assumption.CHECKS)
-        elif document.fields is not None and document.fields != evidence.entry.frontmatter:
+        elif document.fields is not None and evidence.entry.frontmatter not in (None, document.fields):
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
             reason = f"`{show_path(path)}` in its SKILL.md differs from the listing"
             raise HostRefusal(reason, fixes.FIELD, Assumption.CHECKS)

@@ -31,6 +31,7 @@ from inspector.checks.rules import (
     tenants,
     tools,
 )
+from inspector.checks.unlisted import findings as unlisted
 from inspector.model.results.findings import Finding
 
 RULE_GROUPS: Mapping[str, ModuleType] = {
@@ -43,6 +44,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "File paths in the text": paths,
     "Tools": tools,
     "The declaration": declaration,
+    "Skills that are not listed": unlisted,
     "Result formats": result_shapes,
     "Pages and reads": envelopes,
     "Cross-checks": cross_checks,

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.checks.causes.failures.explain import explain_failure
-from inspector.checks.causes.failures.no_skills import explain_no_skills
+from inspector.checks.causes.failures.no_skills import explain_no_skills, traces_found
 from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.evidence.capture import EXTENSION, Depth, Found, Kind
+from inspector.model.evidence.capture import EXTENSION, Depth, Kind
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.text import count
@@ -65,15 +65,8 @@ NOTHING_LISTED = _incomplete(
     "An empty listing is allowed, but leaves nothing to check.",
     "Check that the skills folder is in the package or the image, that its path does not depend on the"
     " working directory, and that this caller may see skills. The server's log and a source folder"
-    " (--source) can help. If the server has skills that it does not list, name them by URI (--skill).",
+    " (--source) can help. If the server has skills that it does not list, name them (--skill).",
     f"{SKILLS_SPEC}#listing-skills",
-)
-SKILL_NOT_FOUND = _incomplete(
-    "skill-not-found",
-    "Requested skill was not found",
-    "It is not in the listing, and skills/get did not return it.",
-    "Use the full URI of its SKILL.md, as `list` prints it.",
-    f"{SKILLS_SPEC}#getting-a-skill",
 )
 NO_ANSWER = _incomplete(
     "no-answer",
@@ -174,7 +167,8 @@ def check_run(catalog: Catalog) -> Iterator[Finding]:
         return  # `check_recording` reports it
     if is_server and not offers_skills(capture):
         message = f"The server does not declare {EXTENSION}."
-        yield NO_SKILLS_EXTENSION.finding(message, cause=explain_no_skills(capture), reply=last)
+        cause = explain_no_skills(capture)
+        yield NO_SKILLS_EXTENSION.finding(message, cause=cause, evidence=traces_found(capture), reply=last)
     elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
         cause = explain_failure(last.failure, capture)
         yield _failure_finding(last.failure, f"skills/list failed: {last.failure}", cause=cause, reply=last)
@@ -187,7 +181,10 @@ def check_run(catalog: Catalog) -> Iterator[Finding]:
             )
         elif capture.expected_skills != ():
             yield NOTHING_LISTED.finding(
-                "The listing is empty.", cause=explain_no_skills(capture), reply=last
+                "The listing is empty.",
+                cause=explain_no_skills(capture),
+                evidence=traces_found(capture),
+                reply=last,
             )
 
 
@@ -206,12 +203,6 @@ def check_throttling(catalog: Catalog) -> Iterator[Finding]:
 
 def check_requests(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    for lookup in capture.lookups:
-        reply = lookup.reply
-        if lookup.wanted_by is Found.REQUESTED and not (reply.failure and not reply.failure.answered):
-            ending = f"; skills/get returned {reply.failure}" if reply.failure else "."
-            yield SKILL_NOT_FOUND.finding(f"There is no skill at {reply.params['uri']}{ending}", reply=reply)
-
     by_method = {
         method: [*replies] for method, replies in catalog.replies.items() if method != "resources/read"
     }

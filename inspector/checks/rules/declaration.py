@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from inspector.checks.causes.failures.no_skills import explain_no_skills
+from inspector.checks.causes.inventory.advice import fastmcp_step, is_fastmcp_proxy
+from inspector.checks.causes.inventory.traces import Inventory
 from inspector.checks.context import Catalog
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.schema import DECLARATION
@@ -106,10 +108,14 @@ def check_declaration(catalog: Catalog) -> Iterator[Finding]:
 
     if capture.draft:
         message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_NO_SKILLS}"
-        fix = None
+        inventory = Inventory(capture)
+        cause = explain_no_skills(capture) if is_fastmcp_proxy(inventory) else None
+        if cause:
+            message = f"The skills arrive only as resources, as in a draft. {_NO_SKILLS}"
+        fix = fastmcp_step(inventory)
         if isinstance(declared, dict):
             fix = "Implement skills/list and skills/get, with the digest and size of each file."
-        yield DRAFT_SERVER.finding(message, fix=fix, reply=capture.draft.reads[0].reply)
+        yield DRAFT_SERVER.finding(message, cause=cause, fix=fix, reply=capture.draft.reads[0].reply)
         return
     if not isinstance(handshake.capabilities, dict):
         return  # the result is reported as malformed

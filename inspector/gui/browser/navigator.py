@@ -9,17 +9,19 @@ from inspector.gui.browser.nodes import Filter, path_to, target_rows
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
-from inspector.gui.widgets.basics import Panel, chip, column, field, icon_button, row
+from inspector.gui.widgets.basics import Panel, button, chip, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.nodes import FoldState
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
+from inspector.model.text import shorten
 
 _OPENED_BY_FILTER = 12
 
 
 class Navigator(Panel):
     search_wanted = Signal(str)
+    explanation_wanted = Signal()
 
     def __init__(self, targets: list[OpenTarget], worker: Worker) -> None:
         super().__init__()
@@ -28,7 +30,7 @@ class Navigator(Panel):
         self._wanted = Filter()
         self.filter = field("Filter", "Filter by name, description or file", clearable=True)
         self.filter.textChanged.connect(self._on_filter)
-        self.filter.returnPressed.connect(self._focus_tree)
+        self.filter.returnPressed.connect(self._on_enter)
         self.chips = {show: chip(show, self._on_filter) for show in StatusFilter}
         group = QButtonGroup(self)
         for toggle in self.chips.values():
@@ -36,9 +38,12 @@ class Navigator(Panel):
         self.chips[StatusFilter.ALL].setChecked(True)
         self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
         self.search = icon_button("search", with_key("Search in all skills", "Ctrl+Shift+F"), self._search)
+        self.why = button("", self.explanation_wanted.emit)
+        self.why.hide()
         controls = column(
             row(self.filter, self.search, gap=2),
             row(*self.chips.values(), None, gap=4),
+            self.why,
             margins=(8, 8, 8, 6),
             gap=6,
         )
@@ -50,7 +55,19 @@ class Navigator(Panel):
             self.tree.show_nodes(target_rows(self._targets, self._wanted))
             self.tree.viewport().repaint()  # paint now, while the worker is paused
 
+    @property
+    def missing_name(self) -> str:
+        """The filter's text, if no skill matches it."""
+        text = self._wanted.text
+        branches = (branch for opened in self._targets for branch in opened.skills.branches.values())
+        if text and not any(branch.matches(text, StatusFilter.ALL) for branch in branches):
+            return self.filter.text().strip()
+        return ""
+
     def _show_counts(self) -> None:
+        name = self.missing_name if any(opened.result for opened in self._targets) else ""
+        self.why.setText(f"Why is “{shorten(name, 24).replace('&', '&&')}” not here?")
+        self.why.setVisible(bool(name))
         for show, toggle in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
             toggle.setText(f"{show} {_short_number(number)}")
@@ -93,7 +110,10 @@ class Navigator(Panel):
     def _search(self) -> None:
         self.search_wanted.emit(self.filter.text())
 
-    def _focus_tree(self) -> None:
+    def _on_enter(self) -> None:
+        if self.why.isVisible():
+            self.why.click()
+            return
         self.tree.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
 

@@ -191,6 +191,7 @@ def server_menu(
         Action(
             "skill", "Open Skill by URI…", target.open_skill, "Ctrl+U", _both(now.is_live, now.has_result)
         ),
+        Action("why-missing", "Why Is a Skill Not Here?…", target.explain_missing_skill, "", now.has_result),
         Action("source", "Source Folder…", target.choose_source, "Ctrl+Shift+K", now.is_idle),
         Action(
             "no-source", "Clear Source Folder", target.clear_source, "", _both(now.is_idle, now.has_source)

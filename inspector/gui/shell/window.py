@@ -173,6 +173,7 @@ class Window(QMainWindow):
         space.findings.edit_wanted.connect(self._edit_commands.finding)
         space.traffic.edit_wanted.connect(self._edit_commands.exchange)
         space.detail.drift.source_wanted.connect(self.commands["source"].trigger)
+        space.navigator.explanation_wanted.connect(self.commands["why-missing"].trigger)
         space.traffic.export_wanted.connect(self.commands["export-traffic"].trigger)
         for pane in (space.findings, space.traffic, space.detail.preview):
             pane.notified.connect(self.status_bar.say)

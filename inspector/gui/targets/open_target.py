@@ -123,6 +123,7 @@ class OpenTarget(QObject):
             self._pending_reads -= 1
 
     open_skill = _on_worker(Session.open_skill)
+    find_skill = _on_worker(Session.find_skill)
     pull = _on_worker(Session.pull)
     send = _on_worker(Session.send)
     set_policy = _on_worker(Session.set_policy)
@@ -197,7 +198,7 @@ class OpenTarget(QObject):
     def _note_refused_probes(self) -> None:
         if self.result:
             capture = self.result.capture
-            replies = [*capture.probes.values(), *capture.direct_gets.values()]
+            replies = [*capture.probes.values(), *capture.direct_gets.values(), *capture.other_pages]
             replies += [read.reply for read in capture.direct_reads.values()]
             refusals = [reply for reply in replies if reply.error_code is not None]
             # No host drops a server for not having subscriptions.

@@ -7,11 +7,14 @@ from dataclasses import replace
 from inspector.checks.cache import JudgeCache
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
+from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.state import Progress, Selection
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Depth, Found, Skill
+from inspector.model.evidence.skill_names import is_name, skills_called, with_names_resolved
 from inspector.model.results.result import SkillResult
-from inspector.model.values import same
+from inspector.model.values import same, string
+from inspector.sources.listing import SkillIndex
 from inspector.sources.server import ServerSource
 
 _JUDGE_ON_THREAD_BYTES = 256 * limits.KIB
@@ -61,18 +64,52 @@ class ServerPass:
         is_full = self._initial.depth is Depth.FULL
         checks_server = is_full and not self._initial.only
         await source.list_skills(self._add)
-        self._add(await source.look_up([*self._initial.only, *requested], Found.REQUESTED))
+        self._resolve_names()
+        typed = [*self._initial.only, *requested]
+        self._add(await source.look_up([uri for uri in typed if not is_name(uri)], Found.REQUESTED))
         if checks_server:
             self._add(await source.look_up_mentioned())
         await source.list_tools()
+        if self._initial.only:
+            await self._find_requested()
         if not is_full and not again:
             await source.ask_as_hosts_do()
+            await self._find_any()
             return
         async with asyncio.TaskGroup() as group:
             group.create_task(self._read(self._reuse_unchanged(again) if again else self._all_skills()))
             group.create_task(self._check_server(probes=checks_server))
             if beside_reads:
                 group.create_task(beside_reads(self.capture()))
+        await self._find_any()
+
+    def _resolve_names(self) -> None:
+        only = with_names_resolved(self._initial.only, list(self._skills.values()))
+        self._initial = replace(self._initial, only=only)
+
+    async def _find_requested(self) -> None:
+        """Search for the requested skills that are not listed, and add those that skills/get returns."""
+        skills = list(self._skills.values())
+        missing = [typed for typed in self._initial.only if not skills_called(typed, skills)]
+        if not missing:
+            return
+        gets = (await self._find(missing)).direct_gets
+        served = [reply.result["skill"] for reply in gets.values() if string(reply.result, "skill", "uri")]
+        found = with_names_resolved(filter(is_name, missing), SkillIndex().add(served, Found.REQUESTED, None))
+        self._add(await self._source.look_up([uri for uri in found if not is_name(uri)], Found.REQUESTED))
+        self._resolve_names()
+
+    async def _find_any(self) -> None:
+        if not self._skills and not self._initial.only and not self.capture().draft:
+            await self._find(())
+
+    async def _find(self, typed: Sequence[str]) -> Capture:
+        capture = self.capture()
+        refusal = capture.pages[0].failure
+        if not capture.failure and (refusal is None or refusal.answered):
+            capture = await find_skills(self._source, capture, typed)
+            self._initial = replace(self._initial, other_pages=capture.other_pages)
+        return capture
 
     async def _check_server(self, *, probes: bool) -> None:
         if probes:

@@ -23,6 +23,7 @@ from inspector.model.values import Json, items, member, string
 
 EXTENSION = "io.modelcontextprotocol/skills"
 DRAFT_INDEX = "skill://index.json"  # where a draft of the extension listed skills
+OUTSIDE_SCHEMES = ("http:", "https:", "ftp:", "file:")  # never guessed: a server might fetch such a URI
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
 # These two reasons are stored in snapshots and compared, so their wording must stay.
@@ -212,9 +213,43 @@ class Lookup:
     reply: Reply
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A file that is missing from a folder's manifest or from a snapshot."""
+
+    path: str
+    reason: str
+    unreadable: bool = False  # the file should be included, so the capture is incomplete
+    hides_skills: bool = False
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether a server might serve the file, so that a run or a comparison without it is incomplete."""
+        # Early snapshots have links that lead out of the folder without `unreadable` set.
+        return self.unreadable or self.reason == LINK_LEADS_OUT
+
+    def __str__(self) -> str:
+        return f"{self.path} was left out: {self.reason}."
+
+
 class DraftShape(StrEnum):
     INDEX = "index"  # skill://index.json
     FASTMCP = "fastmcp"  # skill://NAME/_manifest
+
+
+@dataclass(frozen=True)
+class DraftArchive:
+    """What an archive that a draft's index names turned out to contain. Its bytes are not saved."""
+
+    name: str | None  # in the index
+    listed_digest: Json
+    read: Read
+    problem: str = ""  # why it could not be opened
+    is_zip: bool = False
+    skills: Mapping[str, str | None] = field(default_factory=dict)  # each SKILL.md's path, and its `name`
+    files: int = 0
+    bytes: int = 0
+    left_out: tuple[LeftOut, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -223,7 +258,8 @@ class Draft:
 
     shape: DraftShape
     reads: tuple[Read, ...]  # of the index, or of each manifest
-    skipped: tuple[str, ...] = ()  # a phrase for each listed item that we do not open
+    skipped: tuple[str, ...] = ()  # a phrase for each listed item that we do not verify
+    archives: tuple[DraftArchive, ...] = ()
 
 
 class StrayKind(StrEnum):
@@ -249,25 +285,6 @@ class Stray:
     kind: StrayKind
     sample: str  # the first output of this kind, truncated
     count: int = 1
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """A file that is missing from a folder's manifest or from a snapshot."""
-
-    path: str
-    reason: str
-    unreadable: bool = False  # the file should be included, so the capture is incomplete
-    hides_skills: bool = False
-
-    @property
-    def is_gap(self) -> bool:
-        """Whether a server might serve the file, so that a run or a comparison without it is incomplete."""
-        # Early snapshots have links that lead out of the folder without `unreadable` set.
-        return self.unreadable or self.reason == LINK_LEADS_OUT
-
-    def __str__(self) -> str:
-        return f"{self.path} was left out: {self.reason}."
 
 
 class Depth(StrEnum):
@@ -303,6 +320,7 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
+    other_pages: tuple[Reply, ...] = ()  # of the lists that only a search for missing skills requests
     # Before it loads skills, fast-agent lists prompts, and lists tools even if the server declares none.
     first_prompts: Reply | None = None
     undeclared_tools: Reply | None = None

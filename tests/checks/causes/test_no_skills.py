@@ -25,7 +25,7 @@ def logging(server, words):
 def test_plain_resources_are_named_with_what_is_missing(greeter, tmp_path, run):
     server = without_extension(greeter, "skill://pruning", "docs://readme")
     found = finding(reopened(run(server.http()), tmp_path), UNDECLARED).cause
-    assert (found.name, found.proven) == ("plain-resources", False)
+    assert (found.name, found.proven) == ("skills-elsewhere", False)
     assert "skill://pruning" in found.proof and "SKILL.md" in found.proof and "readme" not in found.proof
 
 
@@ -39,12 +39,13 @@ def test_a_bridge_that_passes_only_resources(greeter):
     greeter.modern = False
     refusal = RpcError(-32602, "Invalid request parameters", "")
     result = verify(without_extension(greeter, "skill://greet/SKILL.md", refusal=refusal).http())
-    assert cause(result, UNDECLARED) == ("extension-dropped", False)
+    assert cause(result, UNDECLARED) == ("skills-elsewhere", False)
     assert "skill://greet/SKILL.md" in finding(result, UNDECLARED).cause.proof
+    assert "without any bridge" in finding(result, UNDECLARED).fix
 
 
 @pytest.mark.parametrize(
-    ("tools", "expected"), [(["list_skills", "x"], ("skills-as-tools", False)), (["rate_skill"], None)]
+    ("tools", "expected"), [(["list_skills", "x"], ("skills-elsewhere", False)), (["rate_skill"], None)]
 )
 def test_skills_behind_tools(greeter, tools, expected):
     greeter.tools = tools
@@ -52,7 +53,7 @@ def test_skills_behind_tools(greeter, tools, expected):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("acme-gateway", ("gateway-passes-tools", False)), ("weather", None)]
+    ("name", "expected"), [("acme-gateway", ("extension-dropped", False)), ("weather", None)]
 )
 def test_a_gateway_with_nothing_but_tools(greeter, name, expected):
     greeter.modern = False
@@ -62,7 +63,7 @@ def test_a_gateway_with_nothing_but_tools(greeter, name, expected):
 
 def test_an_empty_listing_beside_skill_resources(greeter):
     greeter.hidden.add("greet")
-    assert cause(verify(greeter.http()), EMPTY) == ("listing-not-filled", False)
+    assert cause(verify(greeter.http()), EMPTY) == ("skills-elsewhere", False)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def test_a_declared_method_that_fails(greeter, method, error, rule, expected):
 
 
 @pytest.mark.parametrize(
-    ("legacy_has_skills", "name"), [(True, "offered-to-others"), (False, "listing-not-filled")]
+    ("legacy_has_skills", "name"), [(True, "offered-to-others"), (False, "skills-elsewhere")]
 )
 def test_another_client_that_is_offered_skills(greeter, tmp_path, legacy_has_skills, name):
     def hide(result, _):

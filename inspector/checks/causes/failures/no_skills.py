@@ -6,23 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
-from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, a_few_of, quote_line
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
 from inspector.checks.causes.failures.explain import explain_failure
-from inspector.checks.causes.read_stats import uris_in
-from inspector.model import uris
+from inspector.checks.causes.inventory import advice
+from inspector.checks.causes.inventory.traces import Inventory, TracePlace
 from inspector.model.evidence.capture import EXTENSION, Capture, Handshake
 from inspector.model.evidence.client_views import describe, offer_in
 from inspector.model.evidence.replies import INVALID_PARAMS, METHOD_NOT_FOUND, Failure
 from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
-from inspector.model.values import items, member, string
+from inspector.model.values import member, string
 
 _BRIDGE = re.compile(r"[\w-]{0,40}(?:proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
-_DECLARE = f'declare capabilities.extensions["{EXTENSION}"], and implement skills/list and skills/get'
-_FIX_PACKAGE = (
-    "Resolve the folder relative to the server's own file, not the working directory. Check that the build"
-    " ships it: `files` in package.json, package data in a wheel, COPY and .dockerignore, git submodules."
-)
 
 
 @dataclass(frozen=True)
@@ -47,16 +42,13 @@ class EmptyServer:
         return failure is not None and failure.code in (METHOD_NOT_FOUND, INVALID_PARAMS)
 
     @property
-    def lists_nothing(self) -> bool:
-        return self.capture.listed_whole and not self.capture.skills
+    def offers_none(self) -> bool:
+        """Whether the listing is empty or was never meant to exist, as opposed to broken."""
+        return not self.capture.skills and (self.capture.listed_whole or not self.is_declared)
 
     @cached_property
-    def resources(self) -> list[str]:
-        return uris_in(self.capture.resource_pages)
-
-    @cached_property
-    def skill_files(self) -> list[str]:
-        return [uri for uri in self.resources if uri.endswith(f"/{uris.SKILL_FILE}")]
+    def inventory(self) -> Inventory:
+        return Inventory(self.capture)
 
     @cached_property
     def bridge_note(self) -> str:
@@ -71,7 +63,9 @@ class EmptyServer:
 
     def match_log(self, pattern: str) -> Iterator[CauseEvidence]:
         """If the server lists no skills, yield a matching line of its log or its skills/list error."""
-        about_skills = [line for line in self.capture.stderr.splitlines() if "skill" in line.lower()]
+        if self.is_method_missing and self.inventory.at(TracePlace.READ):
+            return  # whatever went wrong, some skills were loaded
+        about_skills = [line for line in self.inventory.log if "skill" in line.lower()]
         if self.listing_failure and not self.is_method_missing:
             about_skills.append(FailedRequest(self.listing_failure, self.capture).error_text)
         if not self.capture.skills and (quote := quote_line(pattern, "\n".join(about_skills))):
@@ -88,6 +82,11 @@ def explain_no_skills(capture: Capture) -> Cause | None:
     if failure and (cause := explain_failure(failure, capture)):
         return cause
     return first_cause(CAUSES, EmptyServer(capture, capture.handshake))
+
+
+def traces_found(capture: Capture) -> str:
+    """Return where the search for skills looked, or "" if there was none."""
+    return advice.where_we_looked(Inventory(capture)) if capture.direct_reads else ""
 
 
 @CAUSES.define(
@@ -135,40 +134,23 @@ def _methods_not_routed(server: EmptyServer) -> Iterator[CauseEvidence]:
 
 @CAUSES.define(
     "extension-dropped",
-    "Skill files arrive as resources, but the extension is missing: a bridge may be dropping it",
-    "Connect without the bridge or gateway: many, such as mcp-proxy, forward only the capabilities and"
-    f" methods that they know. If there is none, {_DECLARE}.",
+    "A bridge or gateway responds, and may be dropping the skills extension",
+    "Connect to the server behind it directly: many, such as mcp-proxy, forward only the capabilities and"
+    f" methods that they know. If that has no skills either, {advice.DECLARE}.",
 )
 def _extension_dropped(server: EmptyServer) -> Iterator[CauseEvidence]:
-    if not server.is_declared and server.listing_failure and server.skill_files:
+    if not server.is_method_missing:
+        return
+    inventory = server.inventory
+    traces = inventory.at(*advice.OFFERED)
+    found = advice.where_they_are(traces)
+    if advice.is_fastmcp_proxy(inventory):
+        proof = f"It looks like a FastMCP proxy, which by default forwards only the files. {found}".rstrip()
+        yield CauseEvidence(proof, first_step=advice.fastmcp_step(inventory))
+    elif server.bridge_note and (advice.has_skill_files(traces) or not inventory.listed("resources/list")):
         yield CauseEvidence(
-            f"resources/list has {a_few_of(server.skill_files)}, but there is no declaration, and skills/list"
-            f" is refused.{server.bridge_note}"
+            (found or "Neither the extension nor any resource is offered.") + server.bridge_note
         )
-
-
-@CAUSES.define(
-    "listing-not-filled",
-    "The skills are registered as resources, but not with skills/list",
-    "Build skills/list from the same skills as the resources, and look for a filter that drops them.",
-)
-def _listing_not_filled(server: EmptyServer) -> Iterator[CauseEvidence]:
-    if server.lists_nothing and server.skill_files:
-        yield CauseEvidence(f"resources/list has {a_few_of(server.skill_files)}.")
-
-
-@CAUSES.define(
-    "plain-resources",
-    "The server publishes its skills as plain resources, which hosts do not recognise as skills",
-    f"Serve each at skill://NAME/SKILL.md, {_DECLARE} with its frontmatter and each file's digest and size.",
-)
-def _plain_resources(server: EmptyServer) -> Iterator[CauseEvidence]:
-    similar = [uri for uri in server.resources if re.search(r"\bskills?(://|/)|/skill\.md$", uri.lower())]
-    if similar and not server.skill_files and not server.capture.skills:
-        needs = "a URI that ends in /NAME/SKILL.md, and an entry in skills/list"
-        if not server.is_declared:
-            needs += ". The server must also declare the extension"
-        yield CauseEvidence(f"resources/list has {a_few_of(similar)}. Each needs {needs}.")
 
 
 @CAUSES.define(
@@ -181,7 +163,7 @@ def _skills_rejected(server: EmptyServer) -> Iterator[CauseEvidence]:
     return server.match_log(pattern)
 
 
-@CAUSES.define("folder-missing", "The server finds no skills where it looks for them", _FIX_PACKAGE)
+@CAUSES.define("folder-missing", "The server finds no skills where it looks for them", advice.SHIP)
 def _folder_missing(server: EmptyServer) -> Iterator[CauseEvidence]:
     return server.match_log(
         rf"{NO_SUCH_FILE}|(dir|directory|folder|path)\b.{{0,200}}(not found|not exist|missing|is empty)"
@@ -200,37 +182,23 @@ def _loading_failed(server: EmptyServer) -> Iterator[CauseEvidence]:
 
 
 @CAUSES.define(
-    "skills-as-tools",
-    "The server offers its skills through tools, which hosts do not recognise as skills",
-    f"Keep the tools if you like. Also serve the files as resources, {_DECLARE}.",
+    "skills-elsewhere",
+    "The server has skills, but not where hosts look for them",
+    "Hosts find skills in skills/list, where each entry has its frontmatter and each file's digest and size.",
 )
-def _skills_as_tools(server: EmptyServer) -> Iterator[CauseEvidence]:
-    tools = (tool for page in server.capture.tool_pages for tool in items(page.result, "tools"))
-    names = [string(tool, "name") or "" for tool in tools]
-    skill = r"(list|get|read|load|search|find|use|activate|fetch)[_-]?skill|skills?[_-]?(list|get|read|load)"
-    similar = [name for name in names if re.search(skill, name, re.IGNORECASE)]
-    if similar and server.listing_failure:
-        yield CauseEvidence(f"tools/list has {a_few_of(similar)}.")
+def _skills_elsewhere(server: EmptyServer) -> Iterator[CauseEvidence]:
+    inventory = server.inventory
+    if server.offers_none and (traces := inventory.at(*advice.OFFERED)):
+        proof = f"{advice.where_they_are(inventory.traces)} {advice.missing_for_hosts(inventory, traces)}"
+        yield CauseEvidence(proof, first_step=advice.next_step(inventory, traces))
 
 
 @CAUSES.define(
     "skills-not-deployed",
-    "The running server does not have the skills of the source folder, or hides them from this caller",
-    f"{_FIX_PACKAGE} If skills depend on the account, connect with credentials.",
+    "The running server does not have the skills that it should, or hides them from this caller",
+    f"{advice.SHIP} If skills depend on the account, connect with credentials.",
 )
 def _skills_not_deployed(server: EmptyServer) -> Iterator[CauseEvidence]:
-    source = server.capture.source
-    if source and source.skills and server.lists_nothing:
-        yield CauseEvidence(
-            f"The source folder has {count(len(source.skills), 'skill')}, and the server lists none."
-        )
-
-
-@CAUSES.define(
-    "gateway-passes-tools",
-    "A gateway or bridge responds, and may not forward resources or extensions",
-    f"Connect to the server behind it directly. If that has no skills either, {_DECLARE}.",
-)
-def _gateway_passes_tools(server: EmptyServer) -> Iterator[CauseEvidence]:
-    if server.is_method_missing and server.bridge_note and not server.resources:
-        yield CauseEvidence(f"Neither the extension nor any resource is offered.{server.bridge_note}")
+    if server.offers_none and (traces := server.inventory.traces):
+        step = "" if server.is_declared else f"If the server has no code for skills yet, {advice.DECLARE}."
+        yield CauseEvidence(f"{advice.where_they_are(traces)} The server offers none.", first_step=step)

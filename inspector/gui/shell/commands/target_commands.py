@@ -6,7 +6,8 @@ from pathlib import Path
 
 from inspector.config.clients import Prompt
 from inspector.config.project.baseline_file import write_baseline
-from inspector.gui.dialogs.prompts import ask, choose_folder
+from inspector.gui.dialogs.missing_skill import MissingSkillDialog
+from inspector.gui.dialogs.prompts import accepted, ask, choose_folder
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.recent_settings import RecentSettings
 from inspector.gui.shell.workspace import Workspace
@@ -65,7 +66,17 @@ class TargetCommands:
         answers = await ask(self._space, "Open Skill by URI", question, prompts, "Open")
         if opened is None or answers is None:
             return
-        uri = pasted_uri(answers["uri"])
+        await self._open(opened, pasted_uri(answers["uri"]))
+
+    async def explain_missing_skill(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        dialog = MissingSkillDialog(self._space, self._worker, opened, self._space.navigator.missing_name)
+        if await accepted(dialog) and dialog.uri:
+            await self._open(opened, dialog.uri)
+
+    async def _open(self, opened: OpenTarget, uri: str) -> None:
         key, file = opened.skills.find(uri) or await self._look_up(opened, uri)
         self._space.select(TreeSelection(opened, key, file))
 

@@ -1,0 +1,1 @@
+"""Reports the skills that a listing lacks, and answers why one skill is not there."""
