@@ -69,7 +69,7 @@ def _link(leads: tuple[str, ...] = (), followers: tuple[str, ...] = ()) -> Calla
 @_link()
 def _same_cause_in_one_file(case: _Case) -> Collection[Hashable]:
     cause = case.finding.cause
-    if cause is None:
+    if cause is None or (case.finding.rule == "source-differs" and case.finding.file is None):
         return ()
     return [(file, cause.name, cause.proven, case.finding.fix) for file in case.files]
 

@@ -184,12 +184,14 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     kept, ignored = _kept_and_ignored([*by_skill[None], *host_results[None]], None, capture, policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
+    separate = _worst_first(kept)
     result = Result(
         capture=recorded,
         policy=policy,
         verdict=verdict_of(capture, kept, ignored, policy),
         skills=tuple(skills),
-        findings=_worst_first(kept),
+        findings=source_folder.merged_by_cause(separate, skills),
+        separate_findings=separate,
         ignored=ignored,
         not_checked=tuple(_not_checked(recorded, skills)),
         hosts=tuple(hosts),

@@ -112,7 +112,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
 def narrowed(result: Result, key: str) -> Result:
     """Return the result for one skill, including the findings about its server."""
     capture = replace(result.capture, only=(key,))
-    findings = tuple(finding for finding in result.findings if finding.skill in (None, key))
+    findings = tuple(finding for finding in result.separate_findings if finding.skill in (None, key))
     ignored = tuple(finding for finding in result.ignored if finding.skill in (None, key))
     return replace(
         result,
@@ -120,6 +120,7 @@ def narrowed(result: Result, key: str) -> Result:
         verdict=verdict_of(capture, findings, ignored, result.policy),
         skills=(result.by_key[key],),
         findings=findings,
+        separate_findings=findings,
         ignored=ignored,
         not_checked=("This report covers one skill of the server.", *result.not_checked),
     )
@@ -215,7 +216,8 @@ def describe_finding(result: Result, finding: Finding) -> FindingRow:
     }
     if finding.consequences:
         row["consequences"] = [
-            {"rule": each.rule, "file": each.file, "message": each.message} for each in finding.consequences
+            {"rule": each.rule, "skill": each.skill, "file": each.file, "message": each.message}
+            for each in finding.consequences
         ]
     return row
 
@@ -257,7 +259,13 @@ def describe_findings(result: Result, findings: Sequence[Finding]) -> list[Findi
     if not findings:
         return []
     paths = SourcePaths(result)
-    return [describe_finding(result, each) | {"source_path": paths.path_of(each)} for each in findings]
+    rows = []
+    for finding in findings:
+        row = describe_finding(result, finding) | {"source_path": paths.path_of(finding)}
+        for consequence, described in zip(finding.consequences, row.get("consequences", ()), strict=True):
+            described["source_path"] = paths.path_of(consequence)
+        rows.append(row)
+    return rows
 
 
 def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:

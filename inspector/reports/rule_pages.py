@@ -11,7 +11,8 @@ from inspector.checks.causes.drift.lossy.steps import STEPS
 from inspector.checks.causes.drift.reversible.search import CHANGES
 from inspector.checks.causes.drift.reversible.transfer import frontmatter_removed
 from inspector.checks.causes.failures import auth, mutual_tls, no_skills, process, proxy, unreadable
-from inspector.checks.causes.failures.shared_traits import TRAITS
+from inspector.checks.causes.failures.shared_traits import MISSING_FILE_TRAITS, TRAITS
+from inspector.checks.causes.source.skill_traits import SKILL_TRAITS
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
 
@@ -23,6 +24,8 @@ _CAUSES: tuple[tuple[str, Sequence[CauseDefinition[Any]]], ...] = (
     ("Known causes of no skills", (*no_skills.CAUSES, *process.CAUSES)),
     ("Known causes of a refused request", (*mutual_tls.CAUSES, *proxy.CAUSES, *auth.CAUSES)),
     ("Known causes of an unreadable file", (*unreadable.CAUSES, *TRAITS, *unreadable.FALLBACK_CAUSES)),
+    ("Known causes of a missing file", MISSING_FILE_TRAITS),
+    ("Known causes of a missing skill", SKILL_TRAITS),
 )
 _INTRODUCTION = """# Rules
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from inspector.checks.context import Catalog
+from inspector.checks.rules.source_folder import SOURCE_DIFFERS
 from inspector.model.evidence.capture import Kind, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding
@@ -20,23 +21,28 @@ class SourcePaths:
         capture = result.capture
         self._result = result
         self._on_disk: Mapping[str, Skill] = {}
+        self._by_key: Mapping[str, Skill] = {}  # the source folder's skills
         self._folder = Path()
         if capture.origin.kind is Kind.FOLDER:
             self._on_disk = {skill.key: skill for skill in capture.skills}
             self._folder = _within_repository(capture.origin.address)
         elif capture.source:
             self._on_disk = Catalog(capture).on_disk
+            self._by_key = {skill.key: skill for skill in capture.source.skills}
             self._folder = _within_repository(capture.source.origin.address)
 
     def path_of(self, finding: Finding) -> str | None:
         """Return the path of the finding's file, or of its SKILL.md if the file is not in the folder."""
         on_disk = self._on_disk.get(finding.skill or "")
         skill = self._result.by_key.get(finding.skill or "")
+        missing = finding.about if finding.rule == SOURCE_DIFFERS.name else ""
+        if missing in self._by_key and finding.skill is None:
+            return (self._folder / folder_path(self._by_key[missing]) / SKILL_FILE).as_posix()
         if on_disk is None or skill is None:
             return None
         path = SKILL_FILE
-        if finding.file:
-            served_path = skill.skill.entry.path_of(finding.file)
+        if finding.file or missing:
+            served_path = skill.skill.entry.path_of(finding.file) if finding.file else missing
             if on_disk.entry.row_for(f"{on_disk.entry.root}/{quote(served_path, errors='replace')}"):
                 path = served_path
         return (self._folder / folder_path(on_disk) / path).as_posix()

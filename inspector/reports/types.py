@@ -135,8 +135,10 @@ class CauseRow(TypedDict):
 
 class ConsequenceRow(TypedDict):
     rule: str
+    skill: str | None
     file: str | None
     message: str
+    source_path: NotRequired[str | None]
 
 
 class FindingRow(TypedDict):

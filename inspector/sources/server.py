@@ -23,6 +23,7 @@ from inspector.sources.wire.messages import ACKNOWLEDGED
 _SKILL_URI = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"'`()\[\],;]{1,2000}?/SKILL\.md\b")
 _PLACEHOLDER = re.compile(r"[<>{}*…]|\.\.\.|/(NAME|name|skill-name|SKILL_NAME)/")
 _SUBSCRIPTION_SECONDS = 3  # a server that keeps the stream open without a word loses nothing
+_ASKED_AT_ONCE = 3
 _UNKNOWN = "skills-inspector-no-such-name"
 
 
@@ -135,7 +136,14 @@ class ServerSource:
                 self._direct_reads[uri] = await self.reader.read(uri)
 
         new = [uri for uri in dict.fromkeys(wanted) if uri not in self._direct_reads]
-        await asyncio.gather(*map(ask, new[: limits.DIRECT_REQUESTS]))
+        del new[limits.DIRECT_REQUESTS :]
+        for start in range(0, len(new), _ASKED_AT_ONCE):
+            batch = new[start : start + _ASKED_AT_ONCE]
+            await asyncio.gather(*map(ask, batch))
+            # After many timeouts or refused credentials, the client would give up on the server.
+            failures = (self._direct_reads[uri].reply.failure for uri in batch if uri in self._direct_reads)
+            if any(failure and not failure.answered for failure in failures):
+                return
 
     def _unlisted(self, wanted: Iterable[str]) -> list[str]:
         known = {uris.canonical(key) for key in self._index.skills}

@@ -563,6 +563,17 @@ def source_not_compared(server, trips, folder):
 
 
 @case
+def credentials_served(server, trips, folder):
+    write_tree(folder / "skills", server.files | {"../.env": b"PORT=1", "../LICENSE": b"PORT=1"})
+    try:
+        (folder / "skills/greet/more.txt").symlink_to(folder / (".env" if trips else "LICENSE"))
+    except OSError:
+        pytest.skip("This system does not let us make links")
+    server.files["greet/more.txt"] = b"PORT=1"
+    return verify(server.http(source=folder / "skills"))
+
+
+@case
 def files_left_out(server, trips, folder):
     return verify(
         PathTarget(

@@ -59,14 +59,17 @@ class RequestedFile:
 
 
 class ReadStats:
-    """The working and failing files of a capture. Get it with `catalog.once(ReadStats)`."""
+    """The working and failing files of a capture. Get it with `catalog.once(ReadStats)`.
 
-    def __init__(self, catalog: Catalog) -> None:
+    With `working`, it describes those files instead, such as the source folder's files that are listed.
+    """
+
+    def __init__(self, catalog: Catalog, working: list[RequestedFile] | None = None) -> None:
         self.capture = catalog.capture
-        self.working: list[RequestedFile] = []
+        self.working = working or []
         self.failing: dict[tuple[object, ...], list[RequestedFile]] = defaultdict(list)  # by symptom
         self._in_directories: dict[str, set[str]] = {}
-        for skill in self.capture.skills:
+        for skill in self.capture.skills if working is None else ():
             for uri, read in skill.reads.items():
                 file = RequestedFile(skill, uri, read)
                 if read.digest:
@@ -138,8 +141,25 @@ class ReadStats:
         return {file.suffix for file in self.working}
 
     @cached_property
-    def working_skills(self) -> set[str]:
-        return {file.skill.key for file in self.working}
+    def working_skills(self) -> Counter[str]:
+        """The number of working files in each skill that has any, by key."""
+        return Counter(file.skill.key for file in self.working)
+
+    @cached_property
+    def most_working(self) -> int:
+        return max(self.working_skills.values(), default=0)
+
+    @cached_property
+    def working_uris(self) -> set[str]:
+        return {file.uri for file in self.working}
+
+    @cached_property
+    def working_by_name(self) -> dict[str | None, Skill]:
+        return {file.skill.entry.name: file.skill for file in self.working}
+
+    @cached_property
+    def linked(self) -> set[str]:
+        return set(self.capture.source_notes.linked)
 
     def why_missing(self, file: RequestedFile) -> str | None:
         """Return evidence that the server does not have the file, as opposed to failing to route to it."""

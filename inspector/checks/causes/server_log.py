@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from inspector.model.error_line import without_colours
 from inspector.model.evidence.capture import Capture
+from inspector.model.settings.target import Transport
 from inspector.model.text import shorten
 
 _TROUBLE = re.compile(
@@ -12,6 +13,8 @@ _TROUBLE = re.compile(
     r"|unable|\bnot\b|missing|duplicate|conflict|exceed|too (large|long|big|many)|denied|unsupported",
     re.IGNORECASE,
 )
+# How a server logs that it refused one of our own requests.
+_ECHO = re.compile(r"not found|unknown|no such|KeyError|404|skills/get|resources/read|://", re.IGNORECASE)
 _MOST_LINES = 3
 
 
@@ -27,8 +30,8 @@ def log_lines_naming(capture: Capture, names: Iterable[str]) -> list[str]:
 
 
 def _reports_on(line: str, name: str, capture: Capture) -> bool:
-    # A line with a URI that we made up only echoes our own request.
-    if any(uri in line for uri in capture.direct_reads):
+    is_before_requests = capture.origin.transport == Transport.STDIO and line in capture.startup_log
+    if capture.direct_reads and not is_before_requests and _ECHO.search(line):
         return False
     rest, matches = re.subn(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)", "", line)
     return matches > 0 and _TROUBLE.search(rest) is not None

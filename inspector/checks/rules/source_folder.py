@@ -1,25 +1,30 @@
 """Compares the source folder with the listing and the served bytes."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from inspector.checks.causes.source.changed import explain_changed, known_revision
+from inspector.checks.causes.source.missing import missing_causes, refused_items
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
 from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.evidence.skipped_files import folder_path
-from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_skill, unmatched_globs
 from inspector.model.results.result import FileResult, FileStatus, OnDisk, Outlier, SkillResult, Stamp
-from inspector.model.text import count
+from inspector.model.secrets.patterns import is_credential_file
+from inspector.model.text import count, shorten
 
 SOURCE_DIFFERS = Rule(
     "source-differs",
     Severity.ERROR,
     "Server does not match the source folder",
     "A server can match its own digests and still serve a different version from the one you mean to ship.",
-    "Rebuild and restart the server from this folder, or bring the folder up to date.",
+    "If the folder is right, check which copy the server reads, and what its build and its code skip or"
+    " change. If the server is right, update the folder.",
     f"{SKILLS_SPEC}#resources",
     verdict_only=True,
 )
@@ -33,6 +38,15 @@ SOURCE_NOT_COMPARED = Rule(
     incomplete=True,
     verdict_only=True,
 )
+CREDENTIALS_SERVED = Rule(
+    "credentials-served",
+    Severity.ERROR,
+    "Server publishes a credentials file from outside the source folder",
+    "The server follows a symbolic link out of its folder, so every client can read the link's target.",
+    "Remove the link, and replace the credentials. Make the server resolve each path, and refuse any that is"
+    " outside its skills folder.",
+    f"{SKILLS_SPEC}#security-considerations",
+)
 FILES_LEFT_OUT = Rule(
     "files-left-out",
     Severity.NOTE,
@@ -44,6 +58,13 @@ FILES_LEFT_OUT = Rule(
 )
 
 _MOST_NAMED = 50
+_MOST_PLACES = 8
+# By whether a difference is a missing item, and whether it is in a listed skill.
+_KINDS = {
+    (False, True): ("file", "differs from the source folder", "differ from the source folder"),
+    (True, True): ("file", "on disk is not listed", "on disk are not listed"),
+    (True, False): ("skill", "on disk is not listed", "on disk are not listed"),
+}
 
 
 def compare_with_disk(
@@ -58,7 +79,8 @@ def compare_with_disk(
         digests = {file.path: _server_digest(file) for file in files}
         difference = fingerprint(context.capture.secrets, digests)
         message = "The source folder has no such skill."
-        return files, [SOURCE_DIFFERS.finding(message, difference=difference)]
+        cause = known_revision(context.capture, files[0]) if files else None
+        return files, [SOURCE_DIFFERS.finding(message, cause=cause, difference=difference)]
     if local is None:
         message = "The skill is not in the part of the source folder that could be read."
         return files, [SOURCE_NOT_COMPARED.finding(message)]
@@ -71,7 +93,9 @@ def compare_with_disk(
         left_out = omissions.skip_reason(local, file.path)
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
-            findings.append(_not_compared(left_out, file.uri))
+            findings.append(_from_outside(context, file, left_out) or _not_compared(left_out, file.uri))
+            if findings[-1].rule == CREDENTIALS_SERVED.name and file.status is FileStatus.VERIFIED:
+                file = replace(file, status=FileStatus.UNVERIFIABLE)
             compared.append(file)
             continue
         disk = _on_disk(context, local, file)
@@ -80,7 +104,14 @@ def compare_with_disk(
         if problem:
             sides = (disk.stamp and disk.stamp.digest, _server_digest(file))
             difference = fingerprint(context.capture.secrets, *sides)
-            findings.append(SOURCE_DIFFERS.finding(problem, file=file.uri, difference=difference))
+            cause = explain_changed(context, file)
+            if disk.stamp is None:
+                cause = cause or context.catalog.once(missing_causes).get((context.skill.key, file.path))
+            elif _server_digest(file) is None:
+                cause = file.cause
+            findings.append(
+                SOURCE_DIFFERS.finding(problem, file=file.uri, cause=cause, difference=difference)
+            )
     findings += [_not_compared(gap) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
     return compared, findings
@@ -93,6 +124,22 @@ def _server_digest(file: FileResult) -> str | None:
 
 def _not_compared(item: LeftOut, file: str | None = None) -> Finding:
     return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", file=file, about=item.path)
+
+
+def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Finding | None:
+    target = context.capture.source_notes.outside.get(file.uri)
+    if target is None or file.status is FileStatus.UNREADABLE:
+        return None
+    message = f"The server publishes a file from outside the folder: a link leads to {target}."
+    if is_credential_file(target):
+        return CREDENTIALS_SERVED.finding(message, file=file.uri)
+    fix = (
+        "If the file is meant to be public, copy it into the skill, or choose a source folder that contains"
+        " both. If not, remove the link, and make the server refuse paths outside its folder."
+    )
+    return SOURCE_NOT_COMPARED.finding(
+        f"{message} On disk, {link}" if link.is_gap else message, file=file.uri, fix=fix, about=link.path
+    )
 
 
 def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
@@ -126,7 +173,10 @@ def _difference(file: FileResult, disk: OnDisk) -> str | None:
         return "This file is not in the source folder."
     theirs = file.served or file.listed
     if theirs and theirs.digest not in (None, disk.stamp.digest):
-        return "The file on disk differs from the server's."
+        sizes = f"{disk.stamp.size:,} bytes on disk"
+        if theirs.size is not None:
+            sizes += f", {theirs.size:,} on the server"
+        return f"The file on disk differs from the server's ({sizes})."
     if theirs is None and file.status is FileStatus.UNREADABLE:
         return "The file is on disk, but is not served."
     return None
@@ -137,13 +187,20 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
         if path in served:
             continue
         if context.knows_all_files:
-            yield SOURCE_DIFFERS.finding(f"{path} is on disk, but is not served.", about=path)
+            cause = context.catalog.once(missing_causes).get((context.skill.key, path))
+            refusal = _refusal(context.catalog, context.on_disk[path].uri)
+            message = f"{path} is on disk, but is not listed.{refusal}"
+            yield SOURCE_DIFFERS.finding(message, cause=cause, about=path)
         elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
                 f"{path} is on disk, and the server does not list the skill's files.",
                 fix="List the skill's files, or support directory reads.",
                 about=path,
             )
+
+
+def _refusal(catalog: Catalog, local_uri: str) -> str:
+    return " Reading it by its URI fails too." if local_uri in catalog.once(refused_items) else ""
 
 
 def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple[Finding, ...]:
@@ -160,6 +217,47 @@ def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple
     )
 
 
+def merged_by_cause(findings: Sequence[Finding], skills: Sequence[SkillResult]) -> tuple[Finding, ...]:
+    """Merge the differences that have one cause into the first of them, whose `consequences` they become."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        key: object = finding
+        if finding.rule == SOURCE_DIFFERS.name and finding.cause:
+            key = (finding.cause.name, finding.cause.summary, finding.cause.proven, finding.is_known)
+        groups.setdefault(key, []).append(finding)
+    by_key = {result.key: result.skill for result in skills}
+    return tuple(group[0] if len(group) == 1 else _merged(group, by_key) for group in groups.values())
+
+
+def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
+    group = sorted(group, key=lambda finding: finding.file is None)  # a file leads, since it has a diff
+    first = group[0]
+    lines = []
+    for finding in group[:_MOST_PLACES]:
+        skill = skills.get(finding.skill or "")
+        line = finding.about.removeprefix("skill://")
+        if skill:
+            line = f"{skill.label}/{skill.entry.path_of(finding.file) if finding.file else finding.about}"
+        if finding.cause and first.cause and finding.cause.proof != first.cause.proof:
+            line += f"  {shorten(finding.cause.proof, 200)}"
+        lines.append(line)
+    if len(group) > _MOST_PLACES:
+        lines.append(f"… and {len(group) - _MOST_PLACES:,} more")
+    kinds = Counter((bool(finding.about), finding.skill is not None) for finding in group)
+    sentences = []
+    for kind, (noun, one, several) in _KINDS.items():
+        if number := kinds[kind]:
+            sentences.append(f"{count(number, noun)} {one if number == 1 else several}.")
+    return replace(
+        first,
+        message=" ".join(sentences),
+        evidence="\n".join(lines),
+        count=len(group),
+        parts=(Part(first.file, first.about, first.difference),),
+        consequences=(*first.consequences, *unfolded(group[1:])),
+    )
+
+
 def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     if capture.source is None or capture.only:
@@ -170,16 +268,18 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         return
     served = {skill.key for skill in catalog.on_disk.values()}
     unserved = [skill for skill in capture.source.skills if skill.key not in served]
-    fix = SOURCE_DIFFERS.fix
+    hint = ""
     if capture.expected_skills is not None:
         # `skill-missing` reports a glob that matches nothing.
         globs = set(capture.expected_skills).difference(unmatched_globs(capture))
         unserved = [skill for skill in unserved if matches_skill(globs, skill)]
     elif capture.origin.has_credentials:
-        fix += " If this caller should get only some skills, list them as `skills` in the project file."
+        hint = " If this caller should get only some skills, list them as `skills` in the project file."
     for skill in unserved:
-        message = f"The skill {skill.entry.name} is on disk, but is not listed."
-        yield SOURCE_DIFFERS.finding(message, fix=fix, about=skill.key)
+        message = f"The skill {skill.entry.name} is on disk, but is not listed.{_refusal(catalog, skill.key)}"
+        cause = catalog.once(missing_causes).get((None, skill.key))
+        fix = (cause or SOURCE_DIFFERS).fix + hint
+        yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key)
 
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ def show_overview(
     capture = result.capture
     groups = []
     if capture.handshake or result.skills:
-        groups = by_cause(result.findings)
+        groups = by_cause(result.separate_findings)
     server = describe_target(capture)
     policy = describe_policy(result)
     problems = [

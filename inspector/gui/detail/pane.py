@@ -238,7 +238,7 @@ class DetailPane(Panel):
             self.banner.say(text, badges.UNCHECKED)
             return {}
         else:
-            self.banner.show_result(opened, result, self._finding_among(result.findings))
+            self.banner.show_result(opened, result, self._finding_among(result.separate_findings))
         if result is None:
             return {}
 

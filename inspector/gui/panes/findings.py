@@ -123,8 +123,10 @@ class FindingsPane(Panel):
             self._is_running = is_running
             self._groups = []
             if result:
-                self._groups = [_FindingGroup(result, findings) for findings in by_cause(result.findings)]
-            self.tree.setUniformRowHeights(result is not None and len(result.findings) > MOST_WRAPPED_ROWS)
+                self._groups = [_FindingGroup(result, each) for each in by_cause(result.separate_findings)]
+            self.tree.setUniformRowHeights(
+                result is not None and len(result.separate_findings) > MOST_WRAPPED_ROWS
+            )
             self._fit_columns()
             self.tree.show_nodes(self._rows())
         self._show_details()

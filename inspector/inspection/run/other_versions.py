@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from inspector.inspection.queue import Checkpoint
+from inspector.inspection.run.source_notes import with_source_notes
 from inspector.inspection.state import State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Skill
@@ -23,6 +24,9 @@ def with_other_versions(
         capture = _with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
     was_stopped = capture.failure and capture.failure.kind is FailureKind.STOPPED
     # If the session has no folder, `capture.source` came from a snapshot, maybe of another machine.
+    if before.source_folder:
+        with capture.secrets.activate():
+            capture = with_source_notes(capture, before.earlier_captures, history, checkpoint)
     if before.source_folder and not was_stopped:
         from inspector.sources.git.search import search_history
 

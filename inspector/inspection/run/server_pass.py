@@ -12,6 +12,7 @@ from inspector.inspection.state import Progress, Selection
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Depth, Found, Skill
 from inspector.model.evidence.skill_names import is_name, skills_called, with_names_resolved
+from inspector.model.results.missing import uris_to_request
 from inspector.model.results.result import SkillResult
 from inspector.model.values import same, string
 from inspector.sources.listing import SkillIndex
@@ -81,6 +82,8 @@ class ServerPass:
             group.create_task(self._check_server(probes=checks_server))
             if beside_reads:
                 group.create_task(beside_reads(self.capture()))
+        if self._skills and self._initial.source:
+            await source.ask_directly(uris_to_request(self.capture()))
         await self._find_any()
 
     def _resolve_names(self) -> None:

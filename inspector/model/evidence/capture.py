@@ -15,6 +15,7 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
 from inspector.model.evidence.samples import Sampling
+from inspector.model.evidence.source_notes import SourceNotes
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.evidence.waited import Waited
 from inspector.model.secrets.known_secrets import Secrets
@@ -337,6 +338,7 @@ class Capture:
     startup_log: str = ""  # the log's first lines, kept only if there are `direct_reads`
     left_out: tuple[LeftOut, ...] = ()
     source: "Capture | None" = None  # the folder that the server is meant to serve; it shares `blobs`
+    source_notes: SourceNotes = field(default_factory=SourceNotes)
     # For each URI whose listed bytes were found in an earlier capture, the time of that capture.
     recovered: Mapping[str, str] = field(default_factory=dict)
     git: GitTraces | None = None  # of a source folder that is in a repository

@@ -304,6 +304,7 @@ class Result:
     verdict: Verdict
     skills: tuple[SkillResult, ...]
     findings: tuple[Finding, ...]  # of the server and of each skill, worst first, in a stable order
+    separate_findings: tuple[Finding, ...] = ()  # the same, before those of several files are merged
     ignored: tuple[Finding, ...] = ()
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, one sentence each
     hosts: tuple[HostResult, ...] = ()

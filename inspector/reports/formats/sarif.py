@@ -163,8 +163,14 @@ def _finding_alert(finding: FindingRow, server: TargetRow) -> _Alert:
     name = finding["file"] or finding["skill"] or server["name"]
     location = _location(name, finding["source_path"], finding["line"])
     identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
+    others = [each for each in finding.get("consequences", ()) if each["rule"] == finding["rule"]]
+    related = [
+        _location(each["file"] or each["skill"] or name, each.get("source_path"))
+        | {"id": number, "message": _message(each["message"])}
+        for number, each in enumerate(others[: sarif_limits.MAX_LOCATIONS - 1])
+    ]
     return _Alert(
-        finding["rule"], finding["severity"], sentences, location, identity, is_known=finding.get("known")
+        finding["rule"], finding["severity"], sentences, location, identity, related, finding.get("known")
     )
 
 

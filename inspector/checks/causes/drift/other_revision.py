@@ -71,12 +71,12 @@ def _served_copy_differs(mismatch: Mismatch) -> Cause:
     summary = "The listing matches the source folder; the server sends another version of the file"
     proof = "The file on disk has the listed digest."
     if mismatch.served_in_git:
-        proof += f" The served bytes are those of {_described(mismatch.served_in_git)}."
+        proof += f" The served bytes are those of {describe_trace(mismatch.served_in_git)}."
     return Cause("served-copy-differs", summary, True, _FIX_DEPLOY, proof)
 
 
 def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
-    proof = f"The file has the listed digest in {_described(listed, in_short=True)}."
+    proof = f"The file has the listed digest in {describe_trace(listed, in_short=True)}."
     if listed.is_converted:
         proof = f"With its line endings converted, {proof[0].lower()}{proof[1:]}"
     served = mismatch.served_in_git
@@ -100,7 +100,7 @@ def _is_older(one: Commit | None, other: Commit | None) -> bool:
     return one.date < other.date
 
 
-def _described(trace: Trace, *, in_short: bool = False) -> str:
+def describe_trace(trace: Trace, *, in_short: bool = False) -> str:
     commit = trace.commit
     if commit is None:
         return trace.phrase

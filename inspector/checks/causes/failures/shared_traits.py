@@ -1,11 +1,12 @@
-"""Traits that unreadable files can share, such as being binary. A trait is a likely cause, never proven.
+"""Traits that unreadable or missing files can share, such as being binary.
 
-A trait counts only if no readable file has it, and if traits cover all files that fail in the same way.
+A trait is a likely cause, never proven, and counts only if no working file has it.
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.failed_request import a_few_of
@@ -25,51 +26,80 @@ FIX_SIZE = (
     "Raise the response size limit or timeout, in the server and in any proxy or serverless platform."
     " A blob is a third larger than its file. Or remove the file from the skill."
 )
+_MOST_GROUPS = 12
+ROUND_COUNTS = (10, 16, 20, 25, 30, 32, 50, 64, 100, 128, 200, 250, 256, 500, 512, 1000, 1024)
 
 
 @dataclass(frozen=True)
-class Trait(CauseDefinition[Callable[[RequestedFile, ReadStats], bool]]):
-    """A cause whose test returns whether a file has the trait."""
+class Trait(CauseDefinition[Callable[[RequestedFile, ReadStats], bool | Sequence[str]]]):
+    """A cause whose test returns whether a file has the trait, or a phrase for each value that it has."""
 
     min_files: int = 1  # fewer failing files are too likely a coincidence
     needs_file: bool = False  # if set, the trait cannot explain a file that the server does not have
+    if_missing: tuple[str, str] | None = None  # the summary and fix for files that are not listed at all
+
+    def values(self, file: RequestedFile, stats: ReadStats) -> Sequence[str]:
+        found = self.test(file, stats)
+        if isinstance(found, bool):
+            return [""] if found else []
+        return found
+
+
+@dataclass(frozen=True)
+class SharedTrait:
+    trait: Trait
+    value: str
+    files: list[RequestedFile]
 
 
 TRAITS = CauseTable(Trait)
 
 
+def shared_traits(
+    files: Sequence[RequestedFile], traits: Sequence[Trait], stats: ReadStats
+) -> list[SharedTrait]:
+    """Group files by traits that no working file has. The trait with most files wins, then the earliest."""
+    candidates = []
+    for trait in traits:
+        having = defaultdict(list)
+        for file in files:
+            for value in trait.values(file, stats):
+                having[value].append(file)
+        for file in stats.working:
+            if not having:
+                break
+            for value in trait.values(file, stats):
+                having.pop(value, None)
+        candidates += [SharedTrait(trait, value, group) for value, group in having.items()]
+    chosen: list[SharedTrait] = []
+    while len(chosen) < _MOST_GROUPS:
+        candidates = [each for each in candidates if len(each.files) >= each.trait.min_files]
+        fitting = [each for each in candidates if not _lacks_a_file(each, stats)]
+        if not fitting:
+            break
+        chosen.append(max(fitting, key=lambda each: len(each.files)))
+        taken = set(chosen[-1].files)
+        candidates = [replace(each, files=[f for f in each.files if f not in taken]) for each in candidates]
+    return chosen
+
+
+def _lacks_a_file(shared: SharedTrait, stats: ReadStats) -> bool:
+    return shared.trait.needs_file and any(map(stats.why_missing, shared.files))
+
+
 def causes_by_uri(catalog: Catalog) -> dict[str, Cause]:
-    """Return the cause of each unreadable file that a trait explains."""
+    """Return the causes of unreadable files, where traits cover all that fail in the same way."""
     stats = catalog.once(ReadStats)
     # While browsing, the few files that were opened are not a fair sample.
     if catalog.capture.depth is not Depth.FULL or not stats.working:
         return {}
-    possible = [trait for trait in TRAITS if not any(trait.test(file, stats) for file in stats.working)]
     causes: dict[str, Cause] = {}
     for files in stats.failing.values():
-        causes |= _explain_all(files, possible, stats)
-    return causes
-
-
-def _explain_all(files: list[RequestedFile], traits: list[Trait], stats: ReadStats) -> dict[str, Cause]:
-    """Return a cause for every file, or for none. The trait with the most files wins, then the earliest."""
-    missing = {file for file in files if stats.why_missing(file)}
-    causes: dict[str, Cause] = {}
-    while files:
-        best = None
-        covered: list[RequestedFile] = []
-        for trait in traits:
-            having = [file for file in files if trait.test(file, stats)]
-            if trait.needs_file and missing.intersection(having):
-                continue
-            if len(having) >= trait.min_files and len(having) > len(covered):
-                best = trait
-                covered = having
-        if best is None:
-            return {}
-        cause = best.cause(_proof(best, covered, stats), proven=False)
-        causes |= {file.uri: cause for file in covered}
-        files = [file for file in files if file.uri not in causes]
+        groups = shared_traits(files, TRAITS, stats)
+        if sum(len(shared.files) for shared in groups) == len(files):
+            for shared in groups:
+                cause = shared.trait.cause(_proof(shared.trait, shared.files, stats), proven=False)
+                causes |= {file.uri: cause for file in shared.files}
     return causes
 
 
@@ -87,6 +117,10 @@ def _proof(trait: Trait, covered: list[RequestedFile], stats: ReadStats) -> str:
     "Only files that packaging omits are unreadable, as `npm pack` omits .gitignore",
     "Build the manifest from the packaged files, not from the repository; or remove the file from the"
     " skill, or rename it.",
+    if_missing=(
+        "Only files that packaging omits are missing, as `npm pack` omits lock files",
+        "Remove the files from the skill, or rename them.",
+    ),
 )
 def _is_left_out_of_packages(file: RequestedFile, _: ReadStats) -> bool:
     pattern = (
@@ -105,7 +139,13 @@ def _is_hidden(file: RequestedFile, _: ReadStats) -> bool:
     return file.path.startswith(".") or "/." in file.path
 
 
-@TRAITS.define("binary-files", "Only binary files are unreadable", FIX_BINARY, needs_file=True)
+@TRAITS.define(
+    "binary-files",
+    "Only binary files are unreadable",
+    FIX_BINARY,
+    needs_file=True,
+    if_missing=("Only binary files are missing", FIX_BINARY),
+)
 def _is_binary(file: RequestedFile, _: ReadStats) -> bool:
     binary = r"\.(png|jpe?g|gif|webp|ico|pdf|zip|gz|tar|[ot]tf|woff2?|docx|xlsx|pptx|mp[34]|wasm|bin)"
     return bool(re.fullmatch(binary, file.suffix) or (file.read.as_blob and file.read.digest))
@@ -116,12 +156,24 @@ def _is_binary(file: RequestedFile, _: ReadStats) -> bool:
     "Only empty files are unreadable: empty content is treated as missing",
     'Test for a missing file, not for a falsy value, and return `text: ""`. In Go, remove `omitempty` from'
     " that field.",
+    if_missing=(
+        "Only empty files are missing",
+        "Test for a missing file, not for empty content. Or give the files some content.",
+    ),
 )
 def _is_empty(file: RequestedFile, _: ReadStats) -> bool:
     return file.size == 0
 
 
-@TRAITS.define("large-files", "Only the largest files are unreadable", FIX_SIZE)
+@TRAITS.define(
+    "large-files",
+    "Only the largest files are unreadable",
+    FIX_SIZE,
+    if_missing=(
+        "Only the largest files are missing",
+        "Raise the size limit in the server or its build, or remove the files from the skill.",
+    ),
+)
 def is_large(file: RequestedFile, stats: ReadStats) -> bool:
     return (file.size or 0) > max(stats.largest_working, 32 * limits.KIB)
 
@@ -131,6 +183,10 @@ def is_large(file: RequestedFile, stats: ReadStats) -> bool:
     "Only names with spaces, accents or other special characters are unreadable",
     "Percent-encode each segment when you list it, and decode it once before you look it up. Keep"
     " names in one Unicode form (NFC).",
+    if_missing=(
+        "Only names with spaces, accents or other special characters are missing",
+        "Accept such names, and percent-encode them in the URI. Or rename the files.",
+    ),
 )
 def _needs_escapes(file: RequestedFile, _: ReadStats) -> bool:
     return re.search(r"[^A-Za-z0-9._~/-]", file.uri.partition("://")[2]) is not None
@@ -162,6 +218,10 @@ def _is_in_unreadable_skill(file: RequestedFile, stats: ReadStats) -> bool:
     "Handle resources/read for every file in the manifest: register each, or a template such as"
     " `skill://{name}/{+path}`. Check that the package includes them.",
     min_files=2,
+    if_missing=(
+        "The server lists each SKILL.md, but no other file",
+        "Put every file in the skill's folder in its manifest, and check that the package includes them.",
+    ),
 )
 def _is_supporting(file: RequestedFile, _: ReadStats) -> bool:
     return file.path != uris.SKILL_FILE
@@ -183,6 +243,10 @@ def _is_nested(file: RequestedFile, _: ReadStats) -> bool:
     "Copy and scan the skills folder recursively (`**/*`), in the build and in the server. If a URI"
     " template serves them, let it match slashes: `{+path}`.",
     min_files=2,
+    if_missing=(
+        "Only the files in subfolders are missing",
+        "Copy and scan each skill's folder recursively (`**/*`), in the build and in the server.",
+    ),
 )
 def _is_in_subfolder(file: RequestedFile, _: ReadStats) -> bool:
     return "/" in file.path
@@ -194,9 +258,14 @@ def _is_in_subfolder(file: RequestedFile, _: ReadStats) -> bool:
     "Look for a list of allowed extensions, in the read handler and in the build (package data,"
     " `files`, .dockerignore). Use the same one for the manifest.",
     min_files=2,
+    if_missing=(
+        "Only some file types are missing",
+        "Serve every file of a skill. Look for a glob or a list of extensions, in the server and in the build"
+        " (package data, `files`, .dockerignore).",
+    ),
 )
 def _has_unreadable_suffix(file: RequestedFile, stats: ReadStats) -> bool:
-    return bool(file.suffix) and file.suffix not in stats.working_suffixes
+    return file.suffix not in stats.working_suffixes and not _is_hidden(file, stats)
 
 
 @TRAITS.define(
@@ -218,3 +287,68 @@ def _has_capitals(file: RequestedFile, _: ReadStats) -> bool:
 )
 def _is_unregistered(file: RequestedFile, stats: ReadStats) -> bool:
     return stats.has_all_resources and uris.canonical(file.uri) not in stats.resources
+
+
+MISSING_FILE_TRAITS = CauseTable(Trait)
+
+
+@MISSING_FILE_TRAITS.define(
+    "linked-files",
+    "Only files behind a symbolic link are missing",
+    "Follow links when you scan and copy the skill, or put the file itself there. `npm pack` drops links.",
+)
+def _is_linked(file: RequestedFile, stats: ReadStats) -> bool:
+    return file.read.reply.params["path"] in stats.linked
+
+
+MISSING_FILE_TRAITS.extend(
+    replace(trait, summary=trait.if_missing[0], fix=trait.if_missing[1], needs_file=False)
+    for trait in TRAITS
+    if trait.if_missing
+)
+
+
+@MISSING_FILE_TRAITS.define(
+    "deep-files",
+    "Only the most deeply nested files are missing: the scan stops above them",
+    "Copy and scan each skill's folder to any depth (`**/*`), in the build and in the server.",
+    min_files=2,
+)
+def _depth(file: RequestedFile, _: ReadStats) -> list[str]:
+    return [f"a depth of {depth} or more folders" for depth in range(2, file.path.count("/") + 1)]
+
+
+@MISSING_FILE_TRAITS.define(
+    "folder-missing",
+    "Only the files in a certain folder are missing",
+    "Look for a list of folders in the server, and for the folder's name in .gitignore, .npmignore,"
+    " .dockerignore and the package's `files`.",
+    min_files=2,
+)
+def _folders(file: RequestedFile, _: ReadStats) -> list[str]:
+    return [f"`{folder}/` in the path" for folder in dict.fromkeys(file.path.split("/")[:-1])]
+
+
+@MISSING_FILE_TRAITS.define(
+    "file-name",
+    "Only files with a certain name are missing",
+    "Look for the name in the server's exclusions, .gitignore, .npmignore and .dockerignore.",
+    min_files=2,
+)
+def _names(file: RequestedFile, _: ReadStats) -> list[str]:
+    name = file.path.rpartition("/")[2]
+    return [f"the name `{name}`", *(["a name that starts with `_`"] if name.startswith("_") else [])]
+
+
+@MISSING_FILE_TRAITS.define(
+    "file-count",
+    "A skill's manifest stops at a round number of files",
+    "Raise the server's limit on the number of files, or read every page of the storage's listing.",
+    min_files=2,
+)
+def _is_past_the_limit(file: RequestedFile, stats: ReadStats) -> list[str]:
+    listed = stats.working_skills[file.skill.key]
+    if file.uri in stats.working_uris or listed < stats.most_working:
+        return []
+    # The limit may not count SKILL.md.
+    return [f"no place among the first {n:,}" for n in (listed, listed - 1) if n in ROUND_COUNTS and n >= 20]

@@ -20,7 +20,7 @@ from inspector.model.text import count
 _MAX_VERIFIED_FILES = 500
 
 
-def _replay_of(mismatch: Mismatch) -> Replay | None:
+def replay_of(mismatch: Mismatch) -> Replay | None:
     """Return rewrites that produce the served bytes, unless the source shows that an author wrote those."""
     if mismatch.served_is_authored or mismatch.row.digest in mismatch.context.catalog.private_digests:
         return None
@@ -36,7 +36,7 @@ def _replay(catalog: Catalog, old: str | None, new: str | None) -> Replay | None
 
 def rewrite_cause(mismatch: Mismatch) -> Cause | None:
     """Return the known rewrite that fits a mismatch. It is proven only if an edit is ruled out."""
-    found = _replay_of(mismatch)
+    found = replay_of(mismatch)
     if found is None:
         return None
     fit = found.fit
@@ -79,7 +79,7 @@ def _rewritten_alike(catalog: Catalog) -> Mapping[tuple[RewriteStep | Pattern, b
     """Group mismatched files by rewrite. Files are identified by listed digest, so that copies count once."""
     digests = defaultdict(set)
     for mismatch in mismatches_in(catalog):
-        found = _replay_of(mismatch)
+        found = replay_of(mismatch)
         if found:
             digests[found.rewrites[-1], found.fit.signature].add(mismatch.row.digest)
     return digests

@@ -1,0 +1,1 @@
+"""Why a server differs from its source folder."""

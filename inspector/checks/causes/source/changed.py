@@ -1,0 +1,150 @@
+"""Why a served file is not the file on disk."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from inspector.checks.causes.definition import combined
+from inspector.checks.causes.drift import wrong_file
+from inspector.checks.causes.drift.lossy import blame
+from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
+from inspector.checks.causes.drift.other_revision import describe_trace
+from inspector.checks.causes.drift.reversible.change import ReversibleChange
+from inspector.checks.causes.drift.reversible.choice import known_changes
+from inspector.checks.context import Catalog, SkillContext
+from inspector.model.evidence.capture import Capture, Skill
+from inspector.model.evidence.commits import GitTraces
+from inspector.model.evidence.entry import ManifestRow
+from inspector.model.results.findings import Cause
+from inspector.model.results.result import FileResult
+from inspector.model.text import count
+
+OLDER_REVISION = Cause(
+    "older-revision",
+    "The server has an older revision of the source folder",
+    True,
+    "Rebuild and restart the server from this folder. If it is built from git, commit your changes first.",
+)
+
+# No author makes these changes by editing a file.
+_NEVER_AN_EDIT = {
+    "base64-as-text",
+    "buffer-padding",
+    "bytes-as-string",
+    "compressed",
+    "json-escaped",
+    "line-endings",
+    "transcoded",
+}
+_ABOUT_THE_LISTING = re.compile("hash|digest|(?<!with the )listing")
+_FIX = "Serve the file's own bytes. If a build is meant to change them, use its output as the source folder."
+_FIX_LINE_ENDINGS = (
+    "Read the file in binary mode, and keep git from converting it with `* -text` in .gitattributes."
+)
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def explain_changed(context: SkillContext, file: FileResult) -> Cause | None:
+    """Explain a file that differs from the disk's, or that the disk does not have."""
+    change = context.catalog.once(_changes).get(file.uri)
+    if change and change.proven:
+        return change
+    return known_revision(context.capture, file) or change
+
+
+def known_revision(capture: Capture, file: FileResult) -> Cause | None:
+    """Return the cause if git, or the disk in an earlier run, has the server's version of a file."""
+    git = capture.git or GitTraces()
+    trace = (git.served if file.served else git.listed).get(file.uri)
+    if trace is None:
+        when = capture.source_notes.last_on_disk.get(file.uri)
+        if when is None:
+            return None
+        return replace(OLDER_REVISION, proof=f"The served bytes were on disk in the run at {when}.")
+    proof = f"The server's version is that of {describe_trace(trace)}."
+    commit = trace.commit
+    if commit and commit.behind is None:
+        summary = "The server has a revision that the checked-out branch does not contain"
+        fix = "Check out that revision to verify it, or deploy the one that is checked out."
+        return Cause("other-revision", summary, True, fix, proof, commit.id)
+    if commit is None or commit.behind == 0:
+        proof += " The change on disk is not committed."
+    return replace(OLDER_REVISION, proof=proof, commit=commit.id if commit else None)
+
+
+def _changes(catalog: Catalog) -> Mapping[str, Cause]:
+    """Explain each served file as a mismatch with a manifest that lists the disk's digests."""
+    capture = catalog.capture
+    skills = tuple(_listed_as_on_disk(SkillContext(skill, catalog)) for skill in capture.skills)
+    git = capture.git and replace(capture.git, listed={})
+    as_on_disk = Catalog(replace(capture, skills=skills, git=git, recovered={}))
+    causes = {}
+    for mismatch in mismatches_in(as_on_disk):
+        cause = _change(mismatch)
+        if cause and not cause.proven and git and not git.gap:
+            cause = replace(cause, proof=f"{cause.proof} No commit has the served bytes.")
+        elif cause and not cause.proven:
+            cause = replace(cause, proof=f"{cause.proof} An edit that is not deployed could look the same.")
+        if cause:
+            causes[mismatch.row.uri] = cause
+    return causes
+
+
+def _listed_as_on_disk(context: SkillContext) -> Skill:
+    def rows() -> Iterator[ManifestRow]:
+        for uri, path in context.paths.items():
+            if row := context.on_disk.get(path):
+                yield replace(row, uri=uri)
+
+    return replace(context.skill, entry=replace(context.entry, rows=tuple(rows())))
+
+
+def _change(mismatch: Mismatch) -> Cause | None:
+    """Return what turns the bytes on disk into the served ones. It is proven only if no edit does that."""
+    served = mismatch.served
+    if served.startswith(_LFS_POINTER) and (mismatch.row.digest or "").encode() in served:
+        summary = "The server sends the Git LFS pointer instead of the file"
+        fix = "Run `git lfs pull` before the build. In GitHub Actions, check out with `lfs: true`."
+        return Cause("lfs-pointer", summary, True, fix, "The pointer has the digest of the file on disk.")
+    if changes := known_changes(mismatch):
+        steps = ", then ".join(change.hashed for change in changes)
+        is_proven = all(change.name in _NEVER_AN_EDIT for change in changes)
+        parts = [_reworded(_undone(change)) for change in changes]
+        return combined(parts, f"The file on disk matches the served file {steps}.", proven=is_proven)
+    if not served:
+        fix = "Check that the build copies the file's content, and that nothing else reads its stream first."
+        proof = f"The file on disk has {count(mismatch.row.size or 0, 'byte')}."
+        return Cause("empty-read", "The server sends an empty file", False, fix, proof)
+    replayed = blame.replay_of(mismatch)
+    rewrite = blame.rewrite_cause(mismatch)
+    if replayed and rewrite:
+        is_proven = replayed.fit.is_mechanical or (rewrite.proven and rewrite.name == "frontmatter-removed")
+        parts = [_reworded(each.cause("", proven=is_proven)) for each in replayed.rewrites]
+        proof = re.sub(r"the listed (bytes|ones|[\d,]*\d)", r"the \1 on disk", replayed.fit.detail)
+        return combined(parts, proof, proven=is_proven)
+    if other := wrong_file.bytes_of_another_file(mismatch):
+        return replace(other, proven=False, proof="The served bytes match that file on disk.")
+    return None
+
+
+def _undone(change: ReversibleChange) -> Cause:
+    cause = change.cause("", proven=True)
+    if change.name == "line-endings":
+        return replace(cause, summary="Only the line endings differ")
+    if change.name == "transcoded":
+        return replace(cause, summary="The server decodes the file as Latin-1 or Windows-1252 text")
+    if _ABOUT_THE_LISTING.search(change.summary):
+        return replace(cause, summary=f"The file on disk is the served file {change.hashed}")
+    return cause
+
+
+def _reworded(cause: Cause) -> Cause:
+    """Drop the advice about hashing from a cause of a wrong digest, since the listing is not at fault."""
+    fix = cause.fix
+    if cause.name == "line-endings":
+        fix = _FIX_LINE_ENDINGS
+    elif cause.name == "lossy-decoding":
+        fix = "Read the file as bytes, hash those, and send it as a blob. Check the build's copy step too."
+    elif _ABOUT_THE_LISTING.search(fix.lower()):
+        fix = _FIX
+    return replace(cause, summary=cause.summary.partition(" after hashing")[0], fix=fix)
