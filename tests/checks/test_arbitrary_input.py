@@ -107,6 +107,9 @@ class DirectLink:
     async def request(self, method, params):
         return self._reply(method, params)
 
+    def first_stderr(self):
+        return ""
+
     def last_stderr(self):
         return ""
 
