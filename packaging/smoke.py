@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _VERIFIED_FILES = 14
-DEMO_HEADLINE = f"{_VERIFIED_FILES} of 20 files verified"
+DEMO_HEADLINE = "4 of 9 skills fail"
 _TIMEOUT = 300  # seconds, for any one step
 
 

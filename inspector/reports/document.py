@@ -89,7 +89,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
         "ignored": _ignored(result),
         "problems": _problems(result, findings),
         "findings": describe_findings(result, findings),
-        "hosts": [_host(host, result) for host in result.hosts],
+        "hosts": describe_hosts(result),
         "skills": [_skill(skill, result.unlisted) for skill in skills],
     }
     policy = describe_policy(result)
@@ -338,6 +338,10 @@ def _drift(field: FieldDrift) -> DriftRow:
     if field.served is not ABSENT:
         row["served"] = field.served
     return row
+
+
+def describe_hosts(result: Result) -> list[HostRow]:
+    return [_host(host, result) for host in result.hosts]
 
 
 def _host(host: HostResult, result: Result) -> HostRow:

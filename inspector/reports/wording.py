@@ -1,12 +1,14 @@
 """Sentences that the window and every report share."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from inspector.checks.apply_policy import is_new
-from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.evidence.capture import Capture, Depth, Kind
 from inspector.model.results.comparison import CONCERN_OF_KIND, Change, Comparison, Concern
 from inspector.model.results.findings import Severity
-from inspector.model.results.result import FileStatus, HostResult, Result, Verdict
+from inspector.model.results.result import FileStatus, HostResult, Result, SkillStatus, Verdict
 from inspector.model.text import count, one_line, shorten, show_size, some_of
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
@@ -19,6 +21,7 @@ from inspector.reports.types import (
     ComparisonDocument,
     ComparisonVerdict,
     FindingRow,
+    HostRow,
     OtherClientRow,
     ProblemRow,
     ReleaseRow,
@@ -50,6 +53,7 @@ CONCERNS = {
 
 _MAX_VERSION_LENGTH = 40
 _HOST_DETAILS = 12
+_PLURAL_VERBS = {"loads": "load", "does": "do", "has": "have"}
 _LOST = {"skill": "lost", "files": "partly lost", "perhaps": "may be lost"}
 _CHANGE_LABELS = {
     Change.ADDED: "added",
@@ -61,6 +65,20 @@ _CHANGE_LABELS = {
 }
 
 
+class HostLine(NamedTuple):
+    """What a group of hosts that agree would load."""
+
+    names: str  # "Claude Code (untested) and FastMCP", or "All 6 hosts"
+    outcome: str  # continues `names`: "load 5 of 9"
+    reason: str  # why they would or may load nothing; otherwise empty
+    loses: Literal["nothing", "some", "all"]
+    hosts: list[HostRow]
+
+    @property
+    def text(self) -> str:
+        return f"{self.names} {self.outcome}"
+
+
 def verdict_word(result: Result) -> str:
     """Return the verdict for display. A listing that passed is only "Listed"."""
     if result.verdict is Verdict.PASSED and result.capture.depth is Depth.LISTING:
@@ -69,20 +87,21 @@ def verdict_word(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    """Summarise a result in one line."""
-    problems = _counted_findings(result)
-    parts = [_what_was_verified(result)]
-    for timeline in result.timelines:
-        if timeline.is_judged:
-            parts = [f"The host {timeline.summary}"]  # not its name: a headline has no untrusted text
-    if result.timelines and result.file_counts[FileStatus.VERIFIED]:
-        parts.append(f"{result.file_counts[FileStatus.VERIFIED]:,} verified")
-    if problems:
-        parts.append(", ".join(problems))
+    """Summarise a result in one line, which leads with the problem if there is one."""
+    findings = ", ".join(_counted_findings(result))
     # The counts leave out what was not checked, so "7 of 7 files verified" alone would look complete.
-    gaps = [finding for finding in result.findings if finding.incomplete]
-    if gaps and result.skills:
-        parts.append(f"{count(len(gaps), 'part')} not checked")
+    gaps = sum(finding.incomplete for finding in result.findings)
+    unchecked = f"{count(gaps, 'part')} not checked" if gaps and result.skills else ""
+    verified = _what_was_verified(result)
+    failed = result.skill_counts[SkillStatus.FAILED]
+    refusing = sum(bool(host.server_refusals) for host in result.hosts)
+    if result.verdict is not Verdict.FAILED or result.timelines:
+        parts = [verified, findings, unchecked]
+    elif failed:
+        verb = "fails" if failed == 1 else "fail"
+        parts = [f"{failed:,} of {_skills_in(result)} {verb}{_earlier(result)}", findings, unchecked]
+    else:
+        parts = [findings, verified[0].lower() + verified[1:] if findings else verified, unchecked]
     failing = [timeline for timeline in result.timelines if timeline.causes and not timeline.is_judged]
     if failing:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
@@ -90,7 +109,9 @@ def headline(result: Result) -> str:
         if any(host.is_for_folder for host in result.hosts) and result.capture.depth is Depth.FULL:
             parts.append("holds if served over MCP")
         parts += host_losses(result)
-    return " · ".join(parts)
+    elif refusing and failed < len(result.skills):
+        parts.append(f"{count(refusing, 'host')} would load no skill")
+    return " · ".join(filter(None, parts))
 
 
 def _counted_findings(result: Result) -> list[str]:
@@ -143,6 +164,32 @@ def _undescribed_in(host: HostResult) -> str | None:
     return f"{verb} not describe {count(host.catalog.undescribed, 'skill')} to its model"
 
 
+def host_lines(hosts: Sequence[HostRow]) -> list[HostLine]:
+    """Say what the hosts would load, with the worst first. Hosts that agree share a line."""
+    groups: dict[str, list[HostRow]] = {}
+    for host in hosts:
+        groups.setdefault(host["summary"], []).append(host)
+    lines = [_host_line(group, is_every_host=len(groups) == 1) for group in groups.values()]
+    return sorted(lines, key=lambda line: ("all", "some", "nothing").index(line.loses))
+
+
+def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
+    first = hosts[0]
+    names = _joined([host["title"] + ("" if host["tested"] else " (untested)") for host in hosts])
+    if is_every_host and len(hosts) > 2:
+        names = f"All {len(hosts)} hosts"
+    outcome, _, reason = first["summary"].replace("within its limits:", "has room for").partition(": ")
+    outcome = outcome.replace("; it may load", "; may load")
+    if len(hosts) > 1:
+        verb, _, rest = outcome.partition(" ")
+        outcome = f"{_PLURAL_VERBS.get(verb, verb)} {rest}"
+    if first["server_refusals"]:
+        return HostLine(names, outcome, reason, "all", hosts)
+    if any(host["refused"] or host["at_risk"] or host["risks"] for host in hosts):
+        return HostLine(names, outcome, reason, "some", hosts)
+    return HostLine(names, outcome, reason, "nothing", hosts)
+
+
 def host_details(document: VerificationDocument) -> list[str]:
     """Say which skills the hosts lose, and why. Each loss is mentioned once. Tight budgets follow."""
     labels = labels_of(document["skills"])
@@ -181,21 +228,32 @@ def _joined(names: list[str]) -> str:
 
 
 def _what_was_verified(result: Result) -> str:
+    verified = result.file_counts[FileStatus.VERIFIED]
+    for timeline in result.timelines:
+        if timeline.is_judged:  # the host is not named: a headline has no untrusted text
+            return f"The host {timeline.summary}" + (f" · {verified:,} verified" if verified else "")
     if result.capture.visit and not result.capture.visit.number:
         return "No host has connected yet"
     if not result.skills:
         return "Nothing was verified"
-    skills = count(len(result.skills), "skill")
-    unlisted = result.unlisted.intersection(result.by_key)
-    if unlisted:
-        skills += f" ({len(unlisted):,} {NOT_LISTED})"
+    skills = _skills_in(result)
     files = count(result.file_counts.total(), "file")
     if result.capture.depth is Depth.LISTING:
         return f"{skills} and {files} listed, not verified"
-    text = f"{result.file_counts[FileStatus.VERIFIED]:,} of {files} verified in {skills}"
-    if result.capture.carried_from:
-        text += ", partly in an earlier run"
-    return text
+    if result.capture.origin.kind is Kind.FOLDER:  # nothing was served, and "verified" would read as safe
+        return f"{result.skill_counts[SkillStatus.VERIFIED]:,} of {skills} valid"
+    return f"{verified:,} of {files} verified in {skills}{_earlier(result)}"
+
+
+def _skills_in(result: Result) -> str:
+    skills = count(len(result.skills), "skill")
+    if unlisted := result.unlisted.intersection(result.by_key):
+        return f"{skills} ({len(unlisted):,} {NOT_LISTED})"
+    return skills
+
+
+def _earlier(result: Result) -> str:
+    return ", partly in an earlier run" if result.capture.carried_from else ""
 
 
 def comparison_verdict(comparison: Comparison) -> ComparisonVerdict:

@@ -151,7 +151,7 @@ def test_our_own_words_are_never_masked(greeter, variable):
     report = json.loads(run_cli("verify", "--format=json", *target).stdout)
     assert [file["status"] for file in report["skills"][0]["files"]] == ["verified", "mismatch"]
     assert report["findings"][0]["rule"] == "digest-mismatch"
-    assert "FAILED  2 of 3 files verified" in run_cli("verify", *target).stdout
+    assert "FAILED  1 of 2 skills fails" in run_cli("verify", *target).stdout
 
 
 def test_a_skill_named_in_a_variable_keeps_its_name_and_its_place(serve, tmp_path):
