@@ -27,6 +27,7 @@ class Rule:
     incomplete: bool = False  # reports what could not be checked: exit status 3, not 1
     verdict_only: bool = False  # affects the run's verdict, but not the skill's status
     spans_targets: bool = False  # comes from checking the targets of one run against each other
+    may_be_temporary: bool = False  # another run may not find it, so the window offers to try again
 
     def finding(
         self,

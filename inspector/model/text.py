@@ -9,8 +9,8 @@ from inspector.model.secrets.known_secrets import masked_prefix
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
 # A sentence of a fix with a command to copy. The terminal does not wrap it, and the window leaves it out.
 TERMINAL_STEP = re.compile(r" (?P<words>In a terminal[\w ,]*:) `(?P<command>skills-inspector .*)`\.(?= |$)")
-# How a fix names a setting's option. The window leaves that out too.
-OPTION_HINT = re.compile(r" \(--[a-z][^()]*\)")
+# How a fix names a setting's option. The window offers a button for that setting instead.
+OPTION_HINT = re.compile(r" \((--[a-z-]+)[^()]*\)")
 _DIGITS = re.compile("[0-9]+")
 
 # C0 and C1 controls but tab and line feed, bidirectional overrides, line separators, lone

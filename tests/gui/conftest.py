@@ -10,7 +10,7 @@ import pytest
 import qasync
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QAbstractItemModelTester, QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QToolButton
 
 from inspector.gui.application import StartupOptions, make_application, open_window, run_until_done
 from inspector.gui.widgets.table import TableModel
@@ -158,7 +158,10 @@ class User:
         """A toolbar button, or else the item of a menu."""
         action = self.window.commands[name]
         assert action.isEnabled()
-        self.click(tool) if (tool := self.window.toolbar.widgetForAction(action)) else self.do(action.trigger)
+        tools = [
+            each for each in self.window.toolbar.findChildren(QToolButton) if each.defaultAction() is action
+        ]
+        self.click(tools[0]) if tools else self.do(action.trigger)
 
     def watch(self):
         self.press("watch")

@@ -96,7 +96,7 @@ def test_the_keyboard_reaches_each_reason_and_opens_the_skills_own_row(user, gre
     assert "Refused by fast-agent." in text and "Loads 1 of 2" in text and "Tested against" in text
     user.key(Qt.Key.Key_Return)
     user.tab("Hosts")
-    assert [*cells(hosts)] == ["report"] and not hosts.run_sdk.isVisible()
+    assert [*cells(hosts)] == ["report"] and not hosts.connect_as_hosts.isVisible()
     assert "does not load dynamic skills" in hosts.explanation.toPlainText()
 
 
@@ -169,7 +169,7 @@ def test_the_python_sdk_gives_its_own_answer(user, greeter, transport):
     )
     settings = {"env" if transport == "stdio" else "headers": {"X-Token": SECRET}}
     hosts = on_hosts_tab(user, getattr(greeter, transport)(**settings))
-    user.click(hosts.run_sdk)
+    user.press("sdk")
     user.settle()
     outcomes = {name: click_cell(user, name, TRIAL) for name in cells(hosts)}
     assert "Loaded by" in outcomes["greet"] and "SKILL.md" in outcomes["drifting"]
@@ -185,11 +185,11 @@ def test_stop_ends_the_python_sdk(user, greeter):
     hosts = on_hosts_tab(user, greeter.stdio())
     greeter.answer("resources/read", lambda _: SILENCE)
     greeter.requests.clear()
-    user.click(hosts.run_sdk)
+    user.press("sdk")
     user.until(lambda: greeter.asked("resources/read") and user.window.commands["stop"].isEnabled())
     user.press("stop")
     user.settle()
-    assert TRIAL not in headings(hosts) and hosts.run_sdk.isEnabled()
+    assert TRIAL not in headings(hosts) and user.window.commands["sdk"].isEnabled()
 
 
 def test_the_form_sets_the_client_name_and_the_client_check(user, greeter):

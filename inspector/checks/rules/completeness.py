@@ -20,8 +20,8 @@ from inspector.model.values import member
 MAKE_READABLE = "Make it readable. For a link, copy the file there, or open a folder that contains both."
 
 
-def _incomplete(name: str, title: str, reason: str, fix: str, spec: str) -> Rule:
-    return Rule(name, Severity.WARNING, title, reason, fix, spec, incomplete=True)
+def _incomplete(name: str, title: str, reason: str, fix: str, spec: str, *, retry: bool = False) -> Rule:
+    return Rule(name, Severity.WARNING, title, reason, fix, spec, incomplete=True, may_be_temporary=retry)
 
 
 BUILD_FAILED = _incomplete(
@@ -30,6 +30,7 @@ BUILD_FAILED = _incomplete(
     "The server was not checked, since it would run the code of an earlier build.",
     "Fix the error that the build reports. In watch mode, the build runs again on the next save.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
+    retry=True,
 )
 CANNOT_OPEN = _incomplete(
     "cannot-open",
@@ -37,6 +38,7 @@ CANNOT_OPEN = _incomplete(
     "One of several targets has a path, a variable or a setting that cannot be used, so it was not checked.",
     "Correct the target or its settings, and verify again.",
     f"{BASE_SPEC}/basic/versioning#protocol-version-negotiation",
+    retry=True,
 )
 CONNECTION_FAILED = _incomplete(
     "connection-failed",
@@ -44,6 +46,7 @@ CONNECTION_FAILED = _incomplete(
     "Nothing can be checked until the server completes the handshake.",
     "Check the command or the URL, and the server's log.",
     f"{BASE_SPEC}/basic/versioning#protocol-version-negotiation",
+    retry=True,
 )
 RUN_CUT_SHORT = _incomplete(
     "run-cut-short",
@@ -51,6 +54,7 @@ RUN_CUT_SHORT = _incomplete(
     "The run was stopped, or the server disconnected. The results up to that point are shown.",
     "Verify again.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
+    retry=True,
 )
 NO_SKILLS_EXTENSION = _incomplete(
     "no-skills-extension",
@@ -74,6 +78,7 @@ NO_ANSWER = _incomplete(
     "It timed out, failed, or needs input. This does not show that a skill is broken, or that it works.",
     "Verify again.",
     f"{BASE_SPEC}/basic#responses",
+    retry=True,
 )
 THROTTLED = _incomplete(
     "throttled",
@@ -81,6 +86,7 @@ THROTTLED = _incomplete(
     "This does not show that a skill is broken, or that it works.",
     "Verify again later, or raise the rate limit for this caller.",
     f"{BASE_SPEC}/basic#error-codes",
+    retry=True,
 )
 LIMIT_REACHED = _incomplete(
     "limit-reached",

@@ -175,6 +175,12 @@ class ServerForm(AsyncDialog):
         self._show_what_applies()
         self.address.setFocus()
 
+    def go_to(self, name: str) -> None:
+        """Show the tab that has this setting, and put the cursor in its field."""
+        editor = self.fields[name]
+        self._tabs.setCurrentWidget(editor.parentWidget())
+        editor.setFocus()
+
     def _page(self, title: str) -> QFormLayout:
         """Return the layout of a tab, which is added on first use."""
         if title not in self._pages:

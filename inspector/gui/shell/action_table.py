@@ -1,4 +1,4 @@
-"""The toolbar, the tree's context menu, and the File, Server, Compare and View menus."""
+"""The toolbar, the tree's context menu, and the File, Server, Tools and View menus."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,16 +19,13 @@ from inspector.model.evidence.capture import Depth
 
 _Condition = Callable[[], object]
 
-TOOLBAR = (
-    ToolbarButton("connection", "Settings", "sliders"),
-    ToolbarButton("verify", "Verify"),
-    ToolbarButton("browse", "Browse", "list"),
-    ToolbarButton("stop", "Stop", "stop"),
-    SEPARATOR,
+# The toolbar is these buttons, with the address between the two groups.
+BEFORE_ADDRESS: tuple[ToolbarButton, ...] = ()
+AFTER_ADDRESS = (
+    ToolbarButton("connection", "", "sliders"),
+    ToolbarButton("verify", "Verify"),  # it becomes Stop during a run
     ToolbarButton("watch", "Watch", "eye"),
-    ToolbarButton("since", "Since last time", "pencil"),
     ToolbarButton("compare", "Compare", "swap"),
-    ToolbarButton("console", "Console", "send"),
     ToolbarButton("export", "Export", "export"),
 )
 TREE_MENU = (
@@ -146,7 +143,6 @@ def server_menu(
     pages: Pages,
     opener: OpenCommands,
     target: TargetCommands,
-    editor: EditCommands,
     together: AllTargetsCommands,
 ) -> Menu:
     now = _Conditions(pages)
@@ -176,34 +172,19 @@ def server_menu(
         ),
         Action("verify-saved", "Verify All Saved Servers", together.verify_saved, "", together.is_idle),
         SEPARATOR,
-        Action(
-            "console",
-            "Console",
-            pages.toggle_console,
-            "Ctrl+Shift+R",
-            now.is_live,
-            lambda: pages.is_in_console,
-        ),
-        Action(
-            "edit-and-send", "Edit and Send", editor.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
-        ),
-        SEPARATOR,
-        Action(
-            "skill", "Open Skill by URI…", target.open_skill, "Ctrl+U", _both(now.is_live, now.has_result)
-        ),
-        Action("why-missing", "Why Is a Skill Not Here?…", target.explain_missing_skill, "", now.has_result),
+        Action("edit", "Edit This Connection…", opener.edit_current, "", now.is_live),
         Action("source", "Source Folder…", target.choose_source, "Ctrl+Shift+K", now.is_idle),
         Action(
             "no-source", "Clear Source Folder", target.clear_source, "", _both(now.is_idle, now.has_source)
         ),
         Action("baseline", "Update the Baseline…", target.update_baseline, "", now.has_baseline),
-        Action("edit", "Edit This Connection…", opener.edit_current, "", now.is_live),
         Action("sign-out", "Sign Out", target.sign_out, "", _both(now.is_live, now.is_idle)),
     ]
 
 
-def compare_menu(pages: Pages) -> Menu:
+def tools_menu(pages: Pages, target: TargetCommands, editor: EditCommands) -> Menu:
     now = _Conditions(pages)
+    is_connected = _both(now.is_live, now.has_result)
     return [
         Action(
             "compare",
@@ -219,6 +200,22 @@ def compare_menu(pages: Pages) -> Menu:
             "Ctrl+Shift+D",
             now.has_earlier_run,
         ),
+        SEPARATOR,
+        Action(
+            "console",
+            "Console",
+            pages.toggle_console,
+            "Ctrl+Shift+R",
+            now.is_live,
+            lambda: pages.is_in_console,
+        ),
+        Action(
+            "edit-and-send", "Edit and Send", editor.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
+        ),
+        Action("sdk", "Run the Python SDK", target.run_python_sdk, "", _both(is_connected, now.is_idle)),
+        SEPARATOR,
+        Action("skill", "Open Skill by URI…", target.open_skill, "Ctrl+U", is_connected),
+        Action("why-missing", "Why Is a Skill Not Here?…", target.explain_missing_skill, "", now.has_result),
     ]
 
 

@@ -28,7 +28,7 @@ class Action:
 
 class ToolbarButton(NamedTuple):
     action: str  # the name of an `Action`
-    text: str
+    text: str  # empty for an icon alone
     icon: str | None = None
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QToolBar
+from PySide6.QtWidgets import QMainWindow, QToolBar, QToolButton
 
 from inspector.config.project.file import RunSettings
 from inspector.gui import theme
 from inspector.gui.shell import action_table
-from inspector.gui.shell.actions import Action, Actions, Menu
+from inspector.gui.shell.actions import Action, Actions, Menu, ToolbarButton
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
 from inspector.gui.shell.commands.all_targets import AllTargetsCommands
@@ -69,7 +69,8 @@ class Window(QMainWindow):
         )
         self._edit_commands = EditCommands(self.pages, self.worker)
         self.commands = Actions(self, self._menus(), self._perform)
-        self.toolbar = self._make_toolbar()
+        self.toolbar = QToolBar("Toolbar", movable=False)
+        self._fill_toolbar()
 
         self._lay_out()
         theme.set_style_sheet()
@@ -115,32 +116,44 @@ class Window(QMainWindow):
             "File": action_table.file_menu(
                 pages, self._address_bar, self.opener, exports, together, self.close
             ),
-            "Server": action_table.server_menu(
-                pages, self.opener, self._target_commands, self._edit_commands, together
-            ),
-            "Compare": action_table.compare_menu(pages),
+            "Server": action_table.server_menu(pages, self.opener, self._target_commands, together),
+            "Tools": action_table.tools_menu(pages, self._target_commands, self._edit_commands),
             "View": [*view, *self.go_commands.zoom_menu()],
             "Go": self.go_commands.menu(),
             "Help": help_menu(self, lambda: self.commands.with_menus()),
         }
 
-    def _make_toolbar(self) -> QToolBar:
-        toolbar = QToolBar("Toolbar", movable=False)
-        toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        toolbar.setIconSize(QSize(16, 16))
-        toolbar.toggleViewAction().setVisible(False)
-        toolbar.addWidget(self.address)
-        for button in action_table.TOOLBAR:
-            if button is None:
-                toolbar.addSeparator()
-                continue
-            action = self.commands[button.action]
-            action.setIconText(button.text)
-            if button.icon:
-                set_icon(action, button.icon)
-            toolbar.addAction(action)
-        toolbar.widgetForAction(self.commands["verify"]).setProperty("role", "primary")
-        return toolbar
+    def _fill_toolbar(self) -> None:
+        self.toolbar.setIconSize(QSize(16, 16))
+        self.toolbar.toggleViewAction().setVisible(False)
+        for button in action_table.BEFORE_ADDRESS:
+            self._add_button(button)
+        self.toolbar.addWidget(self.address)
+        made = {button.action: self._add_button(button) for button in action_table.AFTER_ADDRESS}
+        self._run_button = made["verify"]
+        self._run_button.setProperty("role", "primary")
+        # Wide enough for either word, so that nothing moves.
+        self._run_button.setMinimumWidth(2 * self.fontMetrics().horizontalAdvance("Verify"))
+
+    def _add_button(self, button: ToolbarButton) -> QToolButton:
+        action = self.commands[button.action]
+        action.setIconText(button.text)
+        if button.icon:
+            set_icon(action, button.icon)
+        made = QToolButton()
+        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        made.setDefaultAction(action)
+        made.setIconSize(self.toolbar.iconSize())
+        if button.text and button.icon:
+            made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.addWidget(made)
+        return made
+
+    def _show_verify_or_stop(self) -> None:
+        action = self.commands["stop" if self.pages.is_busy else "verify"]
+        if self._run_button.defaultAction() is not action:
+            self._run_button.removeAction(self._run_button.defaultAction())
+            self._run_button.setDefaultAction(action)
 
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
@@ -194,6 +207,7 @@ class Window(QMainWindow):
     def _refresh(self) -> None:
         opened = self.workspace.current
         self.commands.refresh()
+        self._show_verify_or_stop()
         self.setWindowTitle(f"{one_line(opened.name)} — {TITLE}" if opened else TITLE)
         self._address_bar.follow(opened)
         self.status_bar.show_target(opened, is_comparing=self.compare.is_busy)

@@ -46,6 +46,7 @@ class OpenTarget(QObject):
     finished = Signal()  # a run produced a new result
     differed = Signal()  # the new result differs from the previous complete result
     build_failed = Signal()  # the previous result stays on screen
+    step_wanted = Signal(object)  # a `NextStep`
 
     def __init__(
         self,
@@ -150,7 +151,7 @@ class OpenTarget(QObject):
 
     def release(self) -> None:
         """Let the target be garbage collected. Qt would otherwise keep it, with every byte that was read."""
-        for signal in (self.changed, self.finished, self.differed, self.build_failed):
+        for signal in (self.changed, self.finished, self.differed, self.build_failed, self.step_wanted):
             signal.disconnect()
         self.setParent(None)
 

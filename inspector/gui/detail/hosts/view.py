@@ -1,4 +1,4 @@
-"""The matrix, the explanation of what is selected in it, and the buttons that try real clients."""
+"""The matrix, the explanation of what is selected in it, and the button that connects as each host."""
 
 from collections.abc import Sequence
 
@@ -31,11 +31,7 @@ class HostsView(QWidget):
         self.connect_as_hosts.setToolTip(
             "List the skills with each host's client name, protocol version and capabilities."
         )
-        self.run_sdk = button("Run the Python SDK", self._run_sdk, "quiet")
-        self.run_sdk.setToolTip(
-            "List and read the skills with the official Python client. No tool is called."
-        )
-        self._tools = container(row(self.connect_as_hosts, self.run_sdk, None, margins=(6, 2, 10, 2)))
+        self._tools = container(row(self.connect_as_hosts, None, margins=(6, 2, 10, 2)))
         self._parts = splitter((self.matrix, 600), (self.explanation, 400), vertical=True)
         self.setLayout(column(self._parts, self._tools, grows=self._parts))
 
@@ -51,8 +47,7 @@ class HostsView(QWidget):
         matrix.setMaximumHeight(matrix.tallest)  # a short matrix leaves its room to the explanation
         self._explain_cell()
         self._tools.setVisible(opened.is_live and skill is None)
-        for action in (self.connect_as_hosts, self.run_sdk):
-            action.setEnabled(opened.progress is None and not opened.state.is_outdated)
+        self.connect_as_hosts.setEnabled(opened.progress is None and not opened.state.is_outdated)
 
     def _explain_cell(self) -> None:
         """Explain the selected cell, or for a skill's name, every problem in its row."""
@@ -92,6 +87,3 @@ class HostsView(QWidget):
 
     def _connect_as_hosts(self) -> None:
         self._worker.start(self._target.connect_as_hosts())
-
-    def _run_sdk(self) -> None:
-        self._worker.start(self._target.try_python_sdk())

@@ -20,6 +20,7 @@ from inspector.gui.shell.address_bar import AddressBar, address_of
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.recent_settings import describe_restored
+from inspector.gui.targets.next_steps import NextStep, StepKind
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.relays import Relays
 from inspector.gui.targets.selection import TreeSelection
@@ -85,6 +86,7 @@ class OpenCommands:
             target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source, reloader
         )
         self._options[opened] = _OpenOptions(project, only, setup_for)
+        opened.step_wanted.connect(lambda step: self._worker.start(self._take(step)))
         self._space.add(opened)
         self._pages.show_workspace()
         self._address.remember(target)
@@ -222,13 +224,29 @@ class OpenCommands:
         await self._show_form(target if isinstance(target, ServerTarget) else ServerTarget(""), None)
 
     async def edit_current(self) -> None:
-        current = self._space.current
-        if current and isinstance(current.target, ServerTarget):
-            await self._show_form(replace(current.target, source=current.state.source_folder), current)
+        if self._space.current:
+            await self._edit(self._space.current)
 
     async def close_current(self) -> None:
         if self._space.current:
             await self._close(self._space.current)
+
+    async def _take(self, step: NextStep) -> None:
+        if step.kind is StepKind.EDIT:
+            await self._edit(step.opened, step.setting)
+        elif step.kind is StepKind.SHOW_LOG:
+            self._space.panes.setCurrentIndex(list(self._space.panes.pages).index("Server log"))
+            self._space.drawer.unfold()
+        elif step.target:
+            was_watching = step.opened.state.is_watching
+            await self._close(step.opened)
+            await self.open(step.target, watch=was_watching)
+        else:
+            await self._verify(step.opened, Depth.FULL)
+
+    async def _edit(self, opened: OpenTarget, setting: str = "") -> None:
+        if isinstance(opened.target, ServerTarget):
+            await self._show_form(replace(opened.target, source=opened.state.source_folder), opened, setting)
 
     async def _look_for_project(self, folder: Path) -> None:
         before = self._projects.project
@@ -265,12 +283,14 @@ class OpenCommands:
         if opened.progress is None:
             await opened.verify(depth)
 
-    async def _show_form(self, target: ServerTarget, replaced: OpenTarget | None) -> None:
+    async def _show_form(self, target: ServerTarget, replaced: OpenTarget | None, setting: str = "") -> None:
         saved = await self._worker.compute(saved_servers.find_saved, target.name) if target.saved_id else None
         if saved:
             editable = await self._worker.compute(saved.editable)  # with its variables, not their values
             target = replace(editable, source=target.source)
         form = ServerForm(self._pages, self._worker, target)
+        if setting:
+            form.go_to(setting)
         if not await accepted(form):
             return
         was_watching = replaced is not None and replaced.state.is_watching

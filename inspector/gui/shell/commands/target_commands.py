@@ -59,6 +59,11 @@ class TargetCommands:
         if place and place.key and place.opened.result:
             await place.opened.verify(place.opened.result.capture.depth, Selection(place.key, place.uri))
 
+    async def run_python_sdk(self) -> None:
+        if opened := self._space.current:
+            await opened.try_python_sdk()
+            self._worker.notify("The Python SDK's result is the last column of the Hosts tab.")
+
     async def open_skill(self) -> None:
         opened = self._space.current
         question = "A server may serve skills that it does not list. Paste the URI of a skill or its file."
