@@ -9,6 +9,7 @@ from typing import Annotated, Final, Literal, NotRequired, TypeAlias, TypedDict,
 from inspector.model.evidence.capture import Found, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
+from inspector.model.results.marks import Decision, MarkState
 from inspector.model.results.result import FileStatus, Outlier, SkillStatus, Verdict
 from inspector.model.results.review import ReviewKind
 from inspector.model.results.timeline import Mark, Reach
@@ -283,6 +284,15 @@ class ReviewRow(TypedDict):
     omitted: Annotated[dict[ReviewKind, int], Schema("By kind, the matches past the limit of 1,000 items.")]
 
 
+class MarkRow(TypedDict):
+    """The user's review mark. Only reports from the window have marks, and no verdict depends on one."""
+
+    state: Annotated[MarkState, Schema("Whether the decision applies to the skill in this report.")]
+    decision: Annotated[Decision, Schema("What the user decided, perhaps about another version.")]
+    note: str
+    time: Annotated[str, Schema("When the mark was made, in UTC.")]
+
+
 class SkillRow(TypedDict):
     uri: str | None
     key: Annotated[str, Schema("The URI, with a suffix if it is missing or repeated.")]
@@ -297,6 +307,7 @@ class SkillRow(TypedDict):
     tokens: NotRequired[TokensRow]
     token_basis: NotRequired[TokenBasisRow]
     review: NotRequired[ReviewRow]
+    mark: NotRequired[MarkRow]
 
 
 class RefusalRow(TypedDict):

@@ -12,7 +12,17 @@ from markupsafe import Markup, escape
 from inspector.model.results.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
-from inspector.reports import baseline, catalogs, combined, cost, review_views, timelines, views, wording
+from inspector.reports import (
+    baseline,
+    catalogs,
+    combined,
+    cost,
+    marks,
+    review_views,
+    timelines,
+    views,
+    wording,
+)
 from inspector.reports.types import Document, RefusalRow, RiskRow, StampRow, VerificationDocument
 
 
@@ -71,6 +81,7 @@ def _templates() -> jinja2.Environment:
         views=views,
         timelines=timelines,
         cost=cost,
+        marks=marks,
         catalogs=catalogs,
         combined=combined,
         count=count,

@@ -11,7 +11,7 @@ from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
-from inspector.reports import combined, timelines, wording
+from inspector.reports import combined, marks, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.diffs.unified import unified_text
@@ -179,6 +179,7 @@ def _verification(document: VerificationDocument, limit: int, foot: list[str]) -
         "problem": _titled("What to fix", problems),
         "known problem": _titled("Known", known),
         "fixed finding": _titled("Fixed", [f"- {code(line)}" for line in fixed_lines(document)]),
+        "review mark": _titled("Review marks", _marks(document)),
         "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
@@ -211,6 +212,17 @@ def _skill(skill: SkillRow) -> str:
     if skill["unlisted"]:
         line += f", {wording.NOT_LISTED}"
     return line
+
+
+def _marks(document: VerificationDocument) -> list[str]:
+    lines = []
+    for skill, mark in marks.marked_skills(document):
+        line = f"- **{marks.MARK_WORDS[mark['state']]}:** {code(skill['label'])}, {marks.when_marked(mark)}"
+        lines.append(f"{line}: {plain(mark['note'])}" if mark["note"] else line)
+    if not lines:
+        return []
+    lines += [f"- Not reviewed: {code(label)}" for label in marks.unmarked_labels(document)]
+    return [f"{marks.marks_summary(document)}.", *lines]
 
 
 def _explanation(cause: CauseRow | None, fix: str) -> list[str]:
