@@ -17,12 +17,12 @@ from inspector.reports import (
     catalogs,
     combined,
     cost,
-    marks,
     review_views,
     timelines,
     views,
     wording,
 )
+from inspector.reports.marks import words as marks
 from inspector.reports.types import Document, RefusalRow, RiskRow, StampRow, VerificationDocument
 
 

@@ -11,12 +11,13 @@ from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
-from inspector.reports import combined, marks, timelines, wording
+from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.formats.markdown_escape import block, code, plain, whole_block
+from inspector.reports.marks import words as marks
 from inspector.reports.types import (
     CauseRow,
     ChangeRow,
