@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.store.history import PastRun
+from inspector.store.standing import Standing
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ class State:
     before_changes: Result | None = None  # the older result that `changes` compares
     history: tuple[PastRun, ...] = ()  # newest first
     is_in_history: bool = False  # the first of `history` is `result`
+    standing: Standing = field(default_factory=Standing)
+    is_stored: bool = False  # `result` was loaded from the history, and no run has replaced it
 
     @property
     def earlier_captures(self) -> list[Capture]:

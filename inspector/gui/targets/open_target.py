@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -16,7 +16,7 @@ from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import METHOD_NOT_FOUND
-from inspector.model.results.comparison import SkillChange
+from inspector.model.results.comparison import Change, SkillChange
 from inspector.model.results.findings import unfolded
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
@@ -108,6 +108,15 @@ class OpenTarget(QObject):
     @property
     def has_failed_build(self) -> bool:
         return self.state.last_run is not None and self.state.last_run.build_failed
+
+    @property
+    def unseen(self) -> Mapping[str, Change]:
+        """What changed since the user last looked, by skill key."""
+        return {key: skill.change for key, skill in self.changes.items()}
+
+    async def mark_seen(self) -> None:
+        self.changes = {}
+        self.changed.emit()
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> None:
         await self._run(self._session.verify(depth, again))

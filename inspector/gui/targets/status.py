@@ -1,14 +1,28 @@
 """The status of an open target, as a badge and as a summary line."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import StatusFilter
+from inspector.inspection.run.summary import outage_word
 from inspector.model.results.result import Verdict
-from inspector.model.text import show_clock
+from inspector.model.text import count, show_clock
 from inspector.reports.wording import headline
+
+
+def show_age(moment: datetime) -> str:
+    """Say how long ago something was, as in "3 h ago"."""
+    minutes = int((datetime.now(UTC) - moment).total_seconds() // 60)
+    if minutes < 1:
+        return "just now"
+    if minutes < 60:
+        return f"{minutes} min ago"
+    if minutes < 48 * 60:
+        return f"{minutes // 60} h ago"
+    return f"{count(minutes // (24 * 60), 'day')} ago"
 
 
 def target_badge(opened: OpenTarget) -> Badge:
@@ -19,6 +33,8 @@ def target_badge(opened: OpenTarget) -> Badge:
         return badges.INCOMPLETE._replace(word="Build failed")
     if opened.problem or opened.result is None:
         return badges.INCOMPLETE._replace(word=_why_no_verdict(opened))
+    if word := outage_word(opened.result):
+        return badges.FAILED._replace(word=word)
     # A hidden rule changes the verdict, but a host would still refuse the skill.
     counts = opened.skills.root.counts
     are_errors_known = opened.result.verdict is Verdict.PASSED and not opened.result.ignored

@@ -1,0 +1,41 @@
+"""Summarises a run for the list of a server's recent runs."""
+
+from inspector.inspection.state import outage_in
+from inspector.model.evidence.capture import Kind
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.results.result import Result, Verdict
+from inspector.model.text import shorten
+from inspector.model.versions import server_version
+from inspector.reports.wording import headline, host_losses, verdict_word
+from inspector.store.standing import RunSummary
+
+UNREACHABLE = "Unreachable"
+NO_ACCESS = "No access"
+BUILD_FAILED = "Build failed"
+
+_OTHER_OUTAGES = {FailureKind.UNAUTHORIZED: NO_ACCESS, FailureKind.BUILD: BUILD_FAILED}
+_NOT_THE_SERVERS_FAULT = (FailureKind.INPUT, FailureKind.LIMIT, FailureKind.THROTTLED)
+
+
+def outage_word(result: Result) -> str | None:
+    """Return "Unreachable" or the like, if no skill could be had from the server."""
+    failure = outage_in(result.capture)
+    if failure is None or failure.kind in _NOT_THE_SERVERS_FAULT:
+        return None
+    if result.capture.origin.kind is not Kind.SERVER or result.skills or result.verdict is Verdict.FAILED:
+        return None
+    return _OTHER_OUTAGES.get(failure.kind, UNREACHABLE)
+
+
+def summary_of(result: Result) -> RunSummary:
+    capture = result.capture
+    mask = capture.secrets.mask
+    failure = outage_in(capture)
+    return RunSummary(
+        capture.started,
+        outage_word(result) or verdict_word(result),
+        shorten(mask(failure.message), 300) if failure and not result.skills else headline(result),
+        shorten(mask(server_version(capture) or ""), 40),
+        len(result.skills) if result.skills or capture.listed_whole else None,
+        result.verdict is Verdict.PASSED and bool(host_losses(result)),
+    )
