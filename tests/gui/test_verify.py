@@ -205,7 +205,7 @@ def test_stop_keeps_what_was_learned(user, greeter):
     user.press("stop")
     user.settle()
     assert [status for _, status in user.rows()] == [
-        "Unreachable",
+        "Incomplete",
         "Verified",
         "Not checked",
     ] and "stopped" in user.banner
