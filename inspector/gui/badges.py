@@ -7,9 +7,11 @@ from inspector.gui.theme import Tone
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.marks import Decision, MarkState
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count
 from inspector.reports import wording
+from inspector.reports.marks.words import MARK_WORDS
 
 
 class Badge(NamedTuple):
@@ -63,6 +65,21 @@ CONCERNS = {
         (Concern.CHANGED_SCRIPT, "script", Tone.WARN),
         (Concern.APPROVAL_REVOKED, "shield", Tone.WARN),
     )
+}
+# A review mark is never green or a tick, which could be taken for a verdict.
+MARKS = {
+    state: Badge(MARK_WORDS[state], drawing, tone)
+    for state, drawing, tone in (
+        (MarkState.APPROVED, "thumb-up", Tone.MUTED),
+        (MarkState.REJECTED, "thumb-down", Tone.BAD),
+        (MarkState.CHANGED, "history", Tone.WARN),
+        (MarkState.UNCONFIRMED, "ring", Tone.MUTED),
+    )
+}
+UNMARKED = Badge("Mark", "bookmark", Tone.MUTED)
+IDENTICAL = {
+    Decision.APPROVED: Badge("Same as approved", "equal", Tone.MUTED),
+    Decision.REJECTED: Badge("Same as rejected", "equal", Tone.BAD),
 }
 
 

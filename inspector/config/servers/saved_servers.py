@@ -25,6 +25,7 @@ from inspector.model.text import unused_name
 from inspector.model.values import Json
 from inspector.store.files import data_folder, data_path, write_text
 from inspector.store.history import History
+from inspector.store.marks import MarkStore
 
 FORMAT_VERSION = 1
 
@@ -148,6 +149,8 @@ def remove_server(saved: SavedServer) -> bool:
             secrets_are_gone = keyring_store.delete(_secret_name(saved.public))
         servers[:] = [other for other in servers if other.public.saved_id != saved.public.saved_id]
     History(str(saved.public.saved_id)).remove()
+    with contextlib.suppress(InputError):  # the window reports a damaged file
+        MarkStore().clear(str(saved.public.saved_id))
     return secrets_are_gone
 
 

@@ -107,7 +107,7 @@ class SavedServersDialog(AsyncDialog):
 
     async def _remove(self) -> None:
         saved: SavedServer = self.tree.payload
-        question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in and history."
+        question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in, history and marks."
         if await ask(self, "Remove Server", question, (), "Remove") is not None:
             if not await self._worker.call(forget_server(saved)):
                 self.problem.say(SECRETS_MAY_REMAIN, NOTICE)

@@ -61,7 +61,7 @@ def _paint_mark(painter: QPainter, mark: Badge, area: QRect) -> None:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(getattr(colours, f"{mark.tone}_wash")))
+    painter.setBrush(QColor(getattr(colours, f"{mark.tone}_wash", colours.plain_wash)))
     painter.drawRoundedRect(area, 6, 6)
     icon(mark.icon, mark.tone).paint(painter, QRect(area.left() + _PADDING, area.top(), _ICON, area.height()))
     painter.setPen(QColor(colours.of(mark.tone)))
