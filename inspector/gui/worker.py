@@ -38,6 +38,7 @@ class Worker(QObject):
 
     failed = Signal(str)
     notified = Signal(str)
+    waiting = Signal(str)  # a notice that holds only until the run ends
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -92,7 +93,9 @@ class Worker(QObject):
 
     def open_sign_in_page(self, url: str) -> None:
         """Open the page in the user's browser. Safe from any thread."""
-        self.notify(f"Sign in with your browser. If none opens, go to {url}")
+        self.call_in_window(
+            lambda: self.waiting.emit(f"Sign in with your browser. If none opens, go to {url}")
+        )
         self.call_in_window(lambda: QDesktopServices.openUrl(QUrl(url)))
 
     def report_internal_error(self, error: BaseException) -> None:

@@ -67,7 +67,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
     if not isinstance(member(result, "skills"), list):
         message = f'{path} is not a saved listing: it has no "skills" array.'
         if any(member(document, key) for key in ("mcpServers", "servers", "mcp", "context_servers")):
-            message += f" It is a client's config: use --config {path} NAME."
+            message += " It is a client's config, so choose one of its servers (--config FILE NAME)."
         raise InputError(message)
 
     if len(result["skills"]) > limits.ENTRIES:

@@ -37,6 +37,11 @@ def is_url(text: str) -> bool:
     return bool(_URL.fullmatch(text))
 
 
+def with_scheme(text: str) -> str:
+    """Return a local address, such as `localhost:3000`, as a URL, and any other text unchanged."""
+    return f"http://{text}" if _LOCAL_ADDRESS.fullmatch(text) else text
+
+
 def name_of_url(url: str) -> str:
     return masked_url(url).split("://", 1)[-1].partition("?")[0].removeprefix(MASK + "@") or "server"
 
@@ -80,7 +85,7 @@ def named_target(word: str) -> Target | None:
         from inspector.sources.git.parse_target import git_target  # only a git target needs it
 
         return git_target(word)
-    return url_target(f"http://{word}") if _LOCAL_ADDRESS.fullmatch(word) else None
+    return url_target(with_scheme(word)) if _LOCAL_ADDRESS.fullmatch(word) else None
 
 
 def typed_target(text: str) -> Target:

@@ -52,7 +52,8 @@ LOOK_UNANSWERED = Rule(
     Severity.WARNING,
     "Could not check which skills other clients see",
     "The inspector connects again as another kind of client to compare the skills, and that did not finish.",
-    "Verify again. If the server cannot accept two connections in a row, use --no-second-look.",
+    "Verify again. If the server cannot accept two connections in a row, turn off the client check"
+    " (--no-second-look).",
     NEGOTIATION_SPEC,
     incomplete=True,
 )

@@ -54,7 +54,7 @@ def codex(entry: ConfigEntry) -> OAuth:
     if client_id and redirect:
         entry.notes.append(
             "Codex adds an id to the redirect URI for a provider that sends no `iss`."
-            " If yours has that longer URI, give it with --redirect-uri."
+            " If yours has that longer URI, set it as the redirect URI (--redirect-uri)."
         )
     return OAuth(
         client_id=client_id,

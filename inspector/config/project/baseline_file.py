@@ -18,7 +18,9 @@ def read_baseline(baseline: Baseline) -> Baseline:
     """Return the baseline with the findings that are now in its file. Raises `InputError`."""
     path = baseline.path
     if not path.exists():
-        raise InputError(f"There is no baseline {path}. To create it, run verify with --update-baseline.")
+        raise InputError(
+            f"There is no baseline {path}. Create it from a run in a terminal (--update-baseline)."
+        )
     document = parse_json(read_text(path), path)
     check_format_version(document, FORMAT_VERSION, path)
     rows = member(document, _KEY)

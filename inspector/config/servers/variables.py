@@ -93,7 +93,7 @@ def refuse_protected_variables(target: ServerTarget) -> None:
     if names:
         raise InputError(
             f"The server {target.name} comes from a project's config, which may not send your"
-            f" {' or '.join(names)} to a URL. If you trust that URL, give the header yourself with --header,"
+            f" {' or '.join(names)} to a URL. If you trust that URL, give the header yourself (--header),"
             " or add the server yourself with `servers add` or under File → Saved Servers."
         )
 
@@ -109,7 +109,7 @@ def with_passed_values(target: ServerTarget) -> ServerTarget:
             (shown,) = masked_command((name,))  # a token may have been given in place of a name
             raise InputError(
                 f"The variable {shown} should be passed to {target.name}, but it is not set."
-                " Set it, or give it as `NAME=value`."
+                " Set it, or give it as `NAME=value` (--env)."
             )
     return replace(target, env=env)
 

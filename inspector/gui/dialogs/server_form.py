@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
     QDoubleSpinBox,
     QFormLayout,
-    QLayout,
     QLineEdit,
     QPlainTextEdit,
     QSizePolicy,
@@ -32,7 +32,7 @@ from inspector.model.settings.target import COMMAND_SETTINGS, SETTINGS, ServerTa
 from inspector.sources import targets
 
 
-def _lines(placeholder: str, lines: list[str], rows: int = 4) -> QPlainTextEdit:
+def _lines(placeholder: str, lines: list[str], rows: int = 3) -> QPlainTextEdit:
     box = QPlainTextEdit("\n".join(lines))
     box.setProperty("role", "field")
     box.setPlaceholderText(placeholder)
@@ -117,15 +117,34 @@ def _path(text: str) -> Path | None:
     return Path(expand_home(text.strip())) if text.strip() else None
 
 
+def _automatic_name(address: str) -> str:
+    if targets.is_url(address):
+        return targets.name_of_url(address)
+    try:
+        return targets.command_line_target(split_command(address)).name
+    except InputError:
+        return ""
+
+
 class ServerForm(AsyncDialog):
     """The connection dialog. Its result is in `target`, `wants_connection` and `is_persistent`."""
 
     def __init__(
-        self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
+        self,
+        parent: QWidget,
+        worker: Worker,
+        original: ServerTarget,
+        *,
+        is_for_saving: bool = False,
+        is_open: bool = False,
     ) -> None:
-        """Fill in the form from `original`. With `is_for_saving`, Enter and Connect save the server."""
+        """Fill in the form from `original`.
+
+        With `is_for_saving`, Enter and Connect save the server. If it `is_open`, saving it connects again.
+        """
         super().__init__(parent, worker)
-        self._always_saves = is_for_saving or bool(original.saved_id)
+        always_saves = is_for_saving or bool(original.saved_id)
+        reopens = is_open and not always_saves
         self.target = self._original = original
         given = shown_for_editing(original)
         self.wants_connection = False
@@ -138,8 +157,9 @@ class ServerForm(AsyncDialog):
             self.setWindowTitle("Connection")
         self.setMinimumWidth(660)
 
-        self.name = _line("Name", "Needed only to save the server", given.name)
         address = given.url or join_command(given.command)
+        # An automatic name is only the placeholder, so it follows the address.
+        self.name = _line("Name", "", given.name if given.name != _automatic_name(address) else "")
         self.address = _line("URL or command", "https://example.com/mcp   or   python server.py", address)
         self._tabs = QTabWidget()
         self._tabs.setAccessibleName("Settings")
@@ -147,15 +167,19 @@ class ServerForm(AsyncDialog):
         for line in (self.name, self.address):
             self._page("Server").addRow(line.accessibleName(), line)
         self.fields: dict[str, Any] = {}  # the widget of each setting, by its name
-        self._rows: dict[Setting, tuple[QFormLayout, int]] = {}
+        self._rows: dict[Setting, list[QWidget]] = {}  # its label, field and button
         for setting in SETTINGS:
             if setting.page:
                 self._add_row(self._page(setting.page), setting, _editor(setting, given))
 
-        self.save = button("Save", lambda: self.start(self._finish(saves=True)))
-        self.connect_now = button("Connect", lambda: self.start(self._finish(saves=False)))
-        if self._always_saves:
+        self.save = button("Save", lambda: self.start(self._finish(saves=True, connects=reopens)))
+        self.connect_now = button(
+            "Connect", lambda: self.start(self._finish(saves=always_saves, connects=True))
+        )
+        if always_saves:
             self.connect_now.setText("Save and Connect")
+        elif reopens:
+            self.save.setText("Save and Connect")
         other, default = self.save, self.connect_now
         if is_for_saving:
             other, default = default, other
@@ -171,15 +195,19 @@ class ServerForm(AsyncDialog):
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
         self._command_lines = [self.fields[each.name] for each in self._rows if each in COMMAND_SETTINGS]
         for line in (self.address, *self._command_lines):
-            line.textChanged.connect(self._show_what_applies)
-        self._show_what_applies()
+            line.textChanged.connect(self._follow_address)
+        self._follow_address()
         self.address.setFocus()
 
-    def go_to(self, name: str) -> None:
-        """Show the tab that has this setting, and put the cursor in its field."""
+    def go_to(self, name: str, start: str = "") -> None:
+        """Show the tab that has this setting, and put the cursor in its field, after `start`."""
         editor = self.fields[name]
         self._tabs.setCurrentWidget(editor.parentWidget())
         editor.setFocus()
+        if isinstance(editor, QPlainTextEdit):
+            if start:
+                editor.appendPlainText(start)
+            editor.moveCursor(QTextCursor.MoveOperation.End)
 
     def _page(self, title: str) -> QFormLayout:
         """Return the layout of a tab, which is added on first use."""
@@ -193,17 +221,19 @@ class ServerForm(AsyncDialog):
 
     def _add_row(self, form: QFormLayout, setting: Setting, editor: QWidget) -> None:
         self.fields[setting.name] = editor
-        self._rows[setting] = (form, form.rowCount())
         if isinstance(editor, QAbstractSpinBox):
             editor.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         if setting.kind is not ValueKind.SWITCH:  # a check box has its own text
             editor.setAccessibleName(setting.label)
+        parts = [editor]
         if setting.kind in (ValueKind.FILE, ValueKind.FOLDER):
-            form.addRow(setting.label, self._with_chooser(setting))
-        else:
-            form.addRow(editor.accessibleName(), editor)
+            parts.append(self._chooser(setting))
+        title = label(editor.accessibleName())
+        title.setBuddy(editor)
+        form.addRow(title, row(*parts))
+        self._rows[setting] = [title, *parts]
 
-    def _with_chooser(self, setting: Setting) -> QLayout:
+    def _chooser(self, setting: Setting) -> QWidget:
         line = self.fields[setting.name]
 
         async def choose() -> None:
@@ -216,28 +246,35 @@ class ServerForm(AsyncDialog):
 
         chooser = button("Choose…", lambda: self.start(choose()))
         chooser.setAccessibleName(f"Choose {setting.noun}")
-        return row(line, chooser)
+        return chooser
+
+    def _typed_address(self) -> str:
+        return targets.with_scheme(self.address.text().strip())
 
     def _is_url(self) -> bool:
-        text = self.address.text().strip()
+        text = self._typed_address()
         return targets.is_url(text) or (text.startswith("${") and bool(self._original.url))
 
     def _applicable_settings(self) -> list[Setting]:
-        if not self.address.text().strip():
+        typed = self._typed_address().lower()
+        if "http://".startswith(typed) or "https://".startswith(typed):  # too early to tell
             return list(self._rows)
         is_url = self._is_url()
         runs_program = not is_url or any(line.text().strip() for line in self._command_lines)
         return [each for each in self._rows if each.applies(is_url=is_url, runs_program=runs_program)]
 
-    def _show_what_applies(self) -> None:
+    def _follow_address(self) -> None:
+        """Update the automatic name, and disable the settings that do not apply. Nothing moves."""
+        self.name.setPlaceholderText(_automatic_name(self._typed_address()) or "Optional")
         applicable = self._applicable_settings()
-        for setting, (form, number) in self._rows.items():
-            form.setRowVisible(number, setting in applicable)
+        for setting, widgets in self._rows.items():
+            for widget in widgets:
+                widget.setEnabled(setting in applicable)
         for index, title in enumerate(self._pages):
-            self._tabs.setTabVisible(index, any(setting.page == title for setting in applicable))
+            self._tabs.setTabEnabled(index, any(setting.page == title for setting in applicable))
 
     def _read(self) -> ServerTarget:
-        address = self.address.text().strip()
+        address = self._typed_address()
         if not address:
             raise InputError("Enter a URL or a command.")
         if self._is_url():
@@ -248,7 +285,7 @@ class ServerForm(AsyncDialog):
             target = _with_edit(target, setting, self.fields[setting.name])
         edited = replace(
             target,
-            name=self.name.text().strip() or target.name,
+            name=self.name.text().strip() or _automatic_name(address) or target.name,
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,
             text_variables=self._original.text_variables,
@@ -257,18 +294,18 @@ class ServerForm(AsyncDialog):
         )
         return unmasked(edited, self._original)
 
-    async def _finish(self, *, saves: bool) -> None:
+    async def _finish(self, *, saves: bool, connects: bool) -> None:
         try:
             target = self._read()
-            if saves or self._always_saves:
+            if saves:
                 if "${" not in (target.url or ""):
                     targets.checked(target)
                 target, self.is_persistent = await self._worker.compute(saved_servers.save_server, target)
-            if not saves:
+            if connects:
                 target = targets.checked(variables.expanded(target))
             self.target = target
         except (InputError, OSError) as error:
             self.problem.say(str(error))
             return
-        self.wants_connection = not saves
+        self.wants_connection = connects
         self.accept()

@@ -1,7 +1,10 @@
 """The manual: the pages of `docs/`. Wheels and the bundle include them, so it works offline."""
 
 import html
+import math
+import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,12 +57,31 @@ def chapters() -> list[Chapter]:
     return found
 
 
+def _column_shares(tokens: Sequence[Token]) -> list[int]:
+    """Return a percentage for each column of the table that starts here. Qt would squeeze the short ones."""
+    rows: list[list[str]] = []
+    for token in takewhile(lambda each: each.type != "table_close", tokens):
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            rows[-1].append("".join(child.content for child in token.children or ()))
+    weights = [_weight(cells) for cells in zip(*rows, strict=False)]
+    return [round(100 * weight / sum(weights)) for weight in weights]
+
+
+def _weight(cells: Sequence[str]) -> float:
+    """Return a column's need for width: long text can wrap, but a long word cannot."""
+    longest_word = max(map(len, re.split("[ /]", " ".join(cells))))
+    return math.sqrt(max(map(len, cells)) + 1) + longest_word / 2
+
+
 class _ManualRenderer(RendererHTML):
     def __init__(self, follow: Callable[[str], None]) -> None:
         super().__init__()
         self.links = Links()
         self.images: dict[str, QImage] = {}
         self._follow = follow
+        self._shares: list[int] = []
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs["href"])
@@ -84,8 +106,12 @@ class _ManualRenderer(RendererHTML):
         runs = coloured(code, tokens[idx].info, theme.colours().is_dark)
         return render("markdown_code.html", caption="", runs=runs)
 
-    def table_open(self, *_: Any) -> str:
-        return '<table class="grid" cellspacing="0">'
+    def table_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        self._shares = _column_shares(tokens[idx:])
+        return '<table class="grid" cellspacing="0" width="100%">'
+
+    def th_open(self, *_: Any) -> str:
+        return f'<th width="{self._shares.pop(0)}%">'
 
 
 class ManualView(Panel):

@@ -71,6 +71,9 @@ class AddressBar(QObject):
             self._preferences.add_recent(address_of(target))
         self.reload()
 
+    def forget(self, target: Target) -> None:
+        self._preferences.remove_recent(address_of(target))
+
     def offer_project(self, names: list[str]) -> None:
         self.project_names = names
         self.reload()

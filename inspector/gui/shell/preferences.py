@@ -28,3 +28,6 @@ class Preferences:
 
     def add_recent(self, text: str) -> None:
         self.save("recent", list(dict.fromkeys([text, *self.lines("recent")]))[:_RECENT])
+
+    def remove_recent(self, text: str) -> None:
+        self.save("recent", [each for each in self.lines("recent") if each != text])

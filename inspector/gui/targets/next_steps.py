@@ -1,9 +1,11 @@
 """What the user can do next about an error, as buttons.
 
 A fix declares a setting by naming its option, as in `(--header)`. The terminal prints that. The window leaves
-it out, and offers a button that opens the connection form at that setting.
+it out, and offers a button that opens the connection form at that setting. Likewise, "usually /mcp" offers
+that path.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -11,12 +13,14 @@ from urllib.parse import urlsplit
 
 from inspector.checks.rules import RULES
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.replies import Failure, FailureKind, Step
 from inspector.model.results.findings import Finding
 from inspector.model.settings.target import SETTINGS, ServerTarget
 from inspector.model.text import OPTION_HINT
+from inspector.sources.targets import name_of_url
 
-_USUAL_PATH = "/mcp"
+_PATH_HINT = re.compile(r"\busually (/mcp)\b")
+_BEARER = "Authorization: Bearer "
 _SETTINGS_BY_OPTION = {setting.option: setting for setting in SETTINGS if setting.page}
 _LABELS = {"headers": "Add a header…", "env": "Add a variable…", "inherit_env": "Pass all variables…"}
 
@@ -34,6 +38,7 @@ class NextStep:
     label: str
     kind: StepKind
     setting: str = ""
+    start: str = ""  # the text that an empty field starts with
     target: ServerTarget | None = None
 
     def take(self) -> None:
@@ -57,7 +62,7 @@ def next_steps(opened: OpenTarget, finding: Finding | None = None) -> list[NextS
         return steps
 
     if failure:
-        steps = [*_corrections(failure, opened, target), *steps]
+        steps = [*_usual_path(advice, opened, target), *_sign_in(failure, opened, target), *steps]
     if not steps and not (opened.result and opened.result.capture.handshake):
         steps.append(NextStep(opened, "Edit the connection…", StepKind.EDIT))
     if opened.monitor.log.total:
@@ -69,23 +74,43 @@ def next_steps(opened: OpenTarget, finding: Finding | None = None) -> list[NextS
 
 def _settings_named_in(advice: str, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:
     for option in dict.fromkeys(OPTION_HINT.findall(advice)):
-        setting = _SETTINGS_BY_OPTION.get(option)
+        setting = _SETTINGS_BY_OPTION.get(option.replace("--no-", "--"))
         if setting and setting.applies(is_url=bool(target.url), runs_program=target.runs_program):
             label = _LABELS.get(setting.name, f"Set {setting.noun}…")
-            if setting.value_in(target) and setting.name == "headers":
+            start = ""
+            if setting.name == "headers" and target.headers:
                 label = "Edit the headers…"
-            yield NextStep(opened, label, StepKind.EDIT, setting.name)
+            elif setting.name == "headers" and _BEARER in advice:
+                start = _BEARER
+            yield NextStep(opened, label, StepKind.EDIT, setting.name, start)
 
 
-def _corrections(failure: Failure, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:
-    """Yield the steps that need no typing: the usual path, and signing in."""
-    # A saved or a project's server is changed where it is defined.
-    is_editable = not (target.saved_id or target.project_file)
-    if target.url and is_editable and f"usually {_USUAL_PATH}" in failure.next_step:
-        url = urlsplit(target.url)
-        if url.path.rstrip("/") != _USUAL_PATH:
-            # Only the path changes, so credentials stay with the origin that they were given for.
-            moved = replace(target, url=url._replace(path=_USUAL_PATH).geturl())
-            yield NextStep(opened, f"Try {_USUAL_PATH}", StepKind.REPLACE, target=moved)
-    if failure.kind is FailureKind.UNAUTHORIZED and any(not each.failure for each in failure.attempts):
-        yield NextStep(opened, "Sign in", StepKind.VERIFY)
+def _is_replaceable(target: ServerTarget) -> bool:
+    """Return whether one click may change the target. A saved or a project's server has a file to change."""
+    return not (target.saved_id or target.project_file)
+
+
+def _usual_path(advice: str, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:
+    hint = _PATH_HINT.search(advice)
+    if not (hint and target.url and _is_replaceable(target)):
+        return
+    url = urlsplit(target.url)
+    if url.path.rstrip("/") != hint[1]:
+        # Only the path changes, so credentials stay with the origin that they were given for.
+        moved = url._replace(path=hint[1]).geturl()
+        name = name_of_url(moved) if target.name == name_of_url(target.url) else target.name
+        yield NextStep(
+            opened, f"Try {hint[1]}", StepKind.REPLACE, target=replace(target, url=moved, name=name)
+        )
+
+
+def _sign_in(failure: Failure, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:
+    """Offer to sign in, but only to a server that has a way to."""
+    if failure.kind is not FailureKind.UNAUTHORIZED:
+        return
+    others = {name: value for name, value in target.headers.items() if name.lower() != "authorization"}
+    if others == target.headers:
+        if any(each.step is Step.OAUTH_METADATA and not each.failure for each in failure.attempts):
+            yield NextStep(opened, "Sign in", StepKind.VERIFY)
+    elif "resource_metadata" in failure.headers.get("www-authenticate", "") and _is_replaceable(target):
+        yield NextStep(opened, "Sign in instead", StepKind.REPLACE, target=replace(target, headers=others))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from inspector.gui.widgets.basics import for_window
 from inspector.gui.worker import Worker
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
@@ -96,8 +95,8 @@ class Relays(QObject):
             await asyncio.Event().wait()
         except InputError as error:
             self._forget(relay)
-            self._worker.failed.emit(for_window(str(error)))
-            self.failed.emit(for_window(str(error)))
+            self._worker.failed.emit(str(error))
+            self.failed.emit(str(error))
         except Exception as error:
             self._worker.report_internal_error(error)
         finally:
@@ -112,7 +111,7 @@ class Relays(QObject):
 
         recordings.create_empty(relay.recording)
         monitor = Monitor(
-            notify=lambda text: self._worker.notify(for_window(text)),
+            notify=self._worker.notify,
             open_browser=self._worker.open_sign_in_page,
         )
         return Listener(relay.target, relay.recording, monitor)

@@ -53,14 +53,14 @@ def prose(text: str, width: int = 4000) -> str:
     return CODE_SPAN.sub(lambda found: f'<span style="{style}">{found[1]}</span>', escaped(text, width))
 
 
-def for_window(fix: str) -> str:
-    """Return a fix without the commands and options that are for the terminal."""
-    return OPTION_HINT.sub("", TERMINAL_STEP.sub("", fix))
+def for_window(advice: str) -> str:
+    """Return a fix or an error without the commands and options that are for the terminal."""
+    return OPTION_HINT.sub("", TERMINAL_STEP.sub("", advice))
 
 
 def plain(text: str) -> str:
     """Convert a message to plain text, with quotes for its backticks."""
-    return CODE_SPAN.sub(r"“\1”", text)
+    return CODE_SPAN.sub(r"“\1”", for_window(text))
 
 
 def monospace_style() -> str:

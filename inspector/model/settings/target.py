@@ -100,7 +100,11 @@ class ServerTarget:
         ValueKind.HEADERS, AppliesTo.URL, "Headers", "An HTTP header.", option="--header"
     )
     start: tuple[str, ...] = declare(
-        ValueKind.COMMAND, AppliesTo.URL, "Start command", "A command that starts the server at this URL."
+        ValueKind.COMMAND,
+        AppliesTo.URL,
+        "Start command",
+        "A command that starts the server at this URL.",
+        page="Start and watch",
     )
     env: Mapping[str, str] = declare(
         ValueKind.ENVIRONMENT, AppliesTo.PROCESS, "Environment", "Set a variable, or pass yours by name."
@@ -116,7 +120,11 @@ class ServerTarget:
         "Give the command all of your environment variables.",
     )
     build: tuple[str, ...] = declare(
-        ValueKind.COMMAND, AppliesTo.SERVER, "Build command", "A command to run first, and after each save."
+        ValueKind.COMMAND,
+        AppliesTo.SERVER,
+        "Build command",
+        "A command to run first, and after each save.",
+        page="Start and watch",
     )
     cwd: Path | None = declare(
         ValueKind.FOLDER, AppliesTo.PROCESS, "Working directory", "Where to run the command."
@@ -139,6 +147,7 @@ class ServerTarget:
         risk=Risk.NONE,
         option="--watch-path",
         key="watch",
+        page="Start and watch",
     )
     era: Era = declare(
         ValueKind.CHOICE,

@@ -219,8 +219,8 @@ def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expe
     found = finding(result, FAILED)
     assert cause(result, FAILED) == expected and "client registration" not in found.message
     for path in (
-        "protected-resource/mcp returned",
-        "protected-resource returned",
+        "protected-resource/mcp, ",
+        "protected-resource, ",
         "authorization-server returned",
     ):
         assert f"/.well-known/oauth-{path}" in found.cause.proof

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import FailedRequest
-from inspector.model.evidence.replies import Attempt, FailureKind, Step
+from inspector.model.evidence.replies import FailureKind, Step
 from inspector.model.text import shorten
 
 CAUSES = CauseTable(FailureCause[FailedRequest])
+
+_PASS_A_TOKEN = "If you have a token, pass it in a header (--header 'Authorization: Bearer …')."
 
 
 def _challenge_value(request: FailedRequest, name: str) -> str:
@@ -26,9 +28,14 @@ def _is_401_despite_token(request: FailedRequest) -> bool:
     return request.status == 401 and _sent_authorization(request)
 
 
-def _outcomes(attempts: list[Attempt]) -> str:
-    outcomes = (f"{shorten(each.url, 200)} returned {each.failure or 'a document'}" for each in attempts)
-    return "; ".join(outcomes) + "."
+def _outcomes(request: FailedRequest) -> str:
+    """Say what each metadata URL returned. The server's own are given as paths."""
+    origin = f"{request.url.scheme}://{request.url.netloc}/"
+    urls: dict[str, list[str]] = {}
+    for each in request.attempts(Step.OAUTH_METADATA):
+        url = "/" + each.url.removeprefix(origin) if each.url.startswith(origin) else each.url
+        urls.setdefault(str(each.failure or "a document"), []).append(shorten(url, 200))
+    return "; ".join(f"{', '.join(alike)} returned {outcome}" for outcome, alike in urls.items()) + "."
 
 
 @CAUSES.define(
@@ -51,7 +58,8 @@ def _scope_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "password-wanted",
     "The server, or a proxy in front of it, asks for a user name and password instead of OAuth",
-    "Pass them in the URL or as `Authorization: Basic …`, or exempt the MCP endpoint from that check.",
+    "Pass them in the URL or as `Authorization: Basic …` (--header), or exempt the MCP endpoint from that"
+    " check.",
 )
 def _password_wanted(request: FailedRequest) -> Iterator[CauseEvidence]:
     challenge = request.header("www-authenticate").lower()
@@ -59,8 +67,9 @@ def _password_wanted(request: FailedRequest) -> Iterator[CauseEvidence]:
         fix = ""
         if _sent_authorization(request):
             fix = (
-                "The Authorization header that was sent is refused. Check the user name and password. If it"
-                " is a token for the server, exempt the MCP endpoint from the password check."
+                "The Authorization header that was sent is refused. Check the user name and password"
+                " (--header). If it is a token for the server, exempt the MCP endpoint from the password"
+                " check."
             )
         yield CauseEvidence(f"The challenge is `WWW-Authenticate: Basic`.{request.proxy_note}", fix=fix)
 
@@ -68,8 +77,8 @@ def _password_wanted(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "token-lost",
     "The token does not reach the server",
-    "Check that the header is `Bearer TOKEN`, and that the proxy forwards Authorization: Apache with"
-    " CGI, CloudFront and API gateways drop it by default.",
+    "Check that the header is `Bearer TOKEN` (--header), and that the proxy forwards Authorization:"
+    " Apache with CGI, CloudFront and API gateways drop it by default.",
 )
 def _token_lost(request: FailedRequest) -> Iterator[CauseEvidence]:
     quote = request.quote(
@@ -85,7 +94,7 @@ def _token_lost(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "token-refused",
     "The token arrives, but has expired or was not issued for this server",
-    "Get a new token whose audience is this URL, from the issuer that the server trusts.",
+    "Get a new token whose audience is this URL, from the issuer that the server trusts (--header).",
 )
 def _token_refused(request: FailedRequest) -> Iterator[CauseEvidence]:
     if _is_401_despite_token(request):
@@ -107,28 +116,26 @@ def _challenge_renamed(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "oauth-metadata-guarded",
     "The OAuth metadata itself requires a token",
-    "Serve /.well-known/ without authentication. If the server accepts only a fixed token, pass it in a"
-    " header (--header 'Authorization: Bearer …').",
+    f"{_PASS_A_TOKEN} To offer sign-in, serve /.well-known/ without authentication.",
 )
 def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and all(each.failure and each.failure.http_status in (401, 403) for each in attempts):
-        yield CauseEvidence(_outcomes(attempts))
+        yield CauseEvidence(_outcomes(request))
 
 
 @CAUSES.define(
     "no-oauth-metadata",
-    "The server requires a sign-in, but no OAuth metadata is found where clients look for it",
-    "Serve /.well-known/oauth-protected-resource with `authorization_servers`, let it through any proxy,"
-    " and name it as `resource_metadata` in WWW-Authenticate. If the server accepts only a fixed token,"
-    " pass it in a header (--header 'Authorization: Bearer …').",
+    "The server requires a token, and no OAuth metadata is found",
+    f"{_PASS_A_TOKEN} To offer sign-in, serve /.well-known/oauth-protected-resource with"
+    " `authorization_servers`, and let it through any proxy.",
 )
 def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and all(each.failure for each in attempts):
         tried_every_url = "protected-resource" not in attempts[-1].url
         all_404 = all(each.failure and each.failure.http_status == 404 for each in attempts)
-        yield CauseEvidence(_outcomes(attempts), proven=tried_every_url and all_404)
+        yield CauseEvidence(_outcomes(request), proven=tried_every_url and all_404)
 
 
 @CAUSES.define(
@@ -140,7 +147,7 @@ def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
 def _no_issuer_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and attempts[-1].failure and "protected-resource" not in attempts[-1].url:
-        yield CauseEvidence(_outcomes(attempts))
+        yield CauseEvidence(_outcomes(request))
 
 
 @CAUSES.define(

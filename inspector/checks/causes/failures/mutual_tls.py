@@ -30,8 +30,7 @@ def _says_missing(request: FailedRequest) -> str | None:
 @CAUSES.define(
     "client-certificate-required",
     "The server requires a client certificate (mutual TLS)",
-    "Add your client certificate and its key to the connection's settings."
-    " In a terminal: `skills-inspector verify URL --client-cert FILE --client-key FILE`.",
+    "Add your client certificate (--client-cert FILE) and its key (--client-key FILE).",
 )
 def _required(request: FailedRequest) -> Iterator[CauseEvidence]:
     seen = request.failure.client_auth
@@ -48,8 +47,8 @@ def _required(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "client-certificate-rejected",
     "The server does not accept the client certificate",
-    "Use a current certificate for client authentication, from a CA that the server trusts. Put any"
-    " intermediate certificates after it in the same file.",
+    "Use a current certificate for client authentication, from a CA that the server trusts"
+    " (--client-cert). Put any intermediate certificates after it in the same file.",
 )
 def _rejected(request: FailedRequest) -> Iterator[CauseEvidence]:
     seen = request.failure.client_auth

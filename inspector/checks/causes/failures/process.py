@@ -70,7 +70,8 @@ def _program_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "serves-http",
     "The command is an HTTP server, so it does not answer on stdio",
-    "If it does use stdio, pass the argument that selects that, or raise the timeout for a slow start.",
+    "If it does use stdio, pass the argument that selects that, or for a slow start, raise the timeout"
+    " (--timeout).",
 )
 def _serves_http(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.failure.kind is not FailureKind.TIMEOUT or request.capture.handshake:
@@ -141,7 +142,7 @@ def _decoding_crash(request: FailedRequest) -> Iterator[CauseEvidence]:
     "module-missing",
     "The server's code, or a library that it imports, is not installed where this command looks",
     "Use the interpreter of the environment where it is installed, build the project, and use absolute"
-    " paths: a host chooses its own working directory.",
+    " paths: a host chooses its own working directory (--cwd).",
 )
 def _module_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
     pattern = r"ModuleNotFoundError|ImportError|No module named|Cannot find (module|package)"
@@ -170,7 +171,8 @@ def _bridge_cannot_connect(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "never-listens",
     "The start command keeps running, but does not open the URL's port",
-    "Check its log, and that it serves HTTP on that port, not stdio. If it is only slow, raise the timeout.",
+    "Check its log, and that it serves HTTP on that port, not stdio. If it is only slow, raise the"
+    " timeout (--timeout).",
 )
 def _no_port_opened(request: FailedRequest) -> Iterator[CauseEvidence]:
     if _never_listened(request):

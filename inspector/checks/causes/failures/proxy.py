@@ -119,8 +119,9 @@ def _sign_in_page(request: FailedRequest) -> Iterator[CauseEvidence]:
     fix = ""
     if request.capture.origin.header_names:
         fix = (
-            "The headers that were sent do not get past the gateway. Check which service token it expects, or"
-            " exempt the MCP endpoint and /.well-known/ from its sign-in, and respond with HTTP 401 there."
+            "The headers that were sent do not get past the gateway. Check which service token it expects"
+            " (--header), or exempt the MCP endpoint and /.well-known/ from its sign-in, and respond with"
+            " HTTP 401 there."
         )
     if re.search(sign_in, location, re.IGNORECASE):
         yield CauseEvidence(f"The request is redirected to {shorten(location, 200)}.", fix=fix)

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from inspector.config.clients import is_config
 from inspector.config.project.file import FILE_NAME, Project
 from inspector.config.servers import keyring_store, saved_servers
+from inspector.config.servers.recent import TypedServer
 from inspector.config.servers.variables import with_passed_values
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.prompts import accepted, choose_file, choose_folder
@@ -19,7 +20,7 @@ from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.address_bar import AddressBar, address_of
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
-from inspector.gui.shell.recent_settings import describe_restored
+from inspector.gui.shell.recent_settings import describe_restored, is_typed
 from inspector.gui.targets.next_steps import NextStep, StepKind
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.relays import Relays
@@ -233,20 +234,20 @@ class OpenCommands:
 
     async def _take(self, step: NextStep) -> None:
         if step.kind is StepKind.EDIT:
-            await self._edit(step.opened, step.setting)
+            await self._edit(step.opened, step)
         elif step.kind is StepKind.SHOW_LOG:
             self._space.panes.setCurrentIndex(list(self._space.panes.pages).index("Server log"))
             self._space.drawer.unfold()
         elif step.target:
             was_watching = step.opened.state.is_watching
-            await self._close(step.opened)
+            await self._give_up(step.opened, step.target)
             await self.open(step.target, watch=was_watching)
         else:
             await self._verify(step.opened, Depth.FULL)
 
-    async def _edit(self, opened: OpenTarget, setting: str = "") -> None:
+    async def _edit(self, opened: OpenTarget, step: NextStep | None = None) -> None:
         if isinstance(opened.target, ServerTarget):
-            await self._show_form(replace(opened.target, source=opened.state.source_folder), opened, setting)
+            await self._show_form(replace(opened.target, source=opened.state.source_folder), opened, step)
 
     async def _look_for_project(self, folder: Path) -> None:
         before = self._projects.project
@@ -283,30 +284,43 @@ class OpenCommands:
         if opened.progress is None:
             await opened.verify(depth)
 
-    async def _show_form(self, target: ServerTarget, replaced: OpenTarget | None, setting: str = "") -> None:
+    async def _show_form(
+        self, target: ServerTarget, replaced: OpenTarget | None, step: NextStep | None = None
+    ) -> None:
         saved = await self._worker.compute(saved_servers.find_saved, target.name) if target.saved_id else None
         if saved:
             editable = await self._worker.compute(saved.editable)  # with its variables, not their values
             target = replace(editable, source=target.source)
-        form = ServerForm(self._pages, self._worker, target)
-        if setting:
-            form.go_to(setting)
+        form = ServerForm(self._pages, self._worker, target, is_open=replaced is not None)
+        if step and step.setting:
+            form.go_to(step.setting, step.start)
         if not await accepted(form):
             return
         was_watching = replaced is not None and replaced.state.is_watching
         if form.wants_connection and replaced:
-            await self._close(replaced)
+            await self._give_up(replaced, form.target)
         await self._close_outdated([target.saved_id])
         self._address.reload()
         if not form.is_persistent:
             self._worker.notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
         elif not form.wants_connection:
             self._worker.notify(f"Saved as {form.target.name}.")
+        elif is_typed(form.target) and TypedServer.of(form.target).left_out:
+            self._worker.notify(
+                "Only saved servers keep their secrets. To save this one, open Server → Edit This Connection."
+            )
         if form.wants_connection:
             self._address.settings.save(form.target)
             await self.open(form.target, watch=was_watching)
         else:
             self._address.box.setCurrentText(form.target.name)
+
+    async def _give_up(self, opened: OpenTarget, successor: ServerTarget) -> None:
+        """Close a target that is being replaced. Its address is forgotten if it failed, or is now saved."""
+        has_connected = opened.result and opened.result.capture.handshake
+        if successor.saved_id or not has_connected:
+            self._address.forget(opened.target)
+        await self._close(opened)
 
     async def _close_outdated(self, saved_ids: Collection[str | None]) -> None:
         """Close these saved servers, which would otherwise keep running with their old settings."""

@@ -25,7 +25,9 @@ class ClientCertificate:
 
     def __init__(self, target: ServerTarget) -> None:
         if target.client_cert is None:
-            raise _unusable("A client key is set, but no client certificate.", "Give the certificate too.")
+            raise _unusable(
+                "A client key is set, but no client certificate.", "Give the certificate too (--client-cert)."
+            )
         self._file = target.client_cert
         self._key_file = target.client_key or target.client_cert
         pem = key = _read_pem(self._file, "certificate", "x509")
@@ -54,8 +56,7 @@ class ClientCertificate:
         if _KEY not in key:
             raise _unusable(
                 f"There is no private key in {self._key_file}.",
-                "Give the file that has the line BEGIN PRIVATE KEY as the client key."
-                " In a terminal: `skills-inspector verify URL --client-cert FILE --client-key FILE`.",
+                "Give the file that has the line BEGIN PRIVATE KEY as the client key (--client-key FILE).",
             )
         if any(mark in key for mark in _ENCRYPTED):
             raise _unusable(

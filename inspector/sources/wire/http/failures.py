@@ -46,7 +46,7 @@ def network_failure(error: BaseException, url: URL) -> Failure:
         advice = "If a private CA signed it, give that CA's certificate as the CA file (--ca-file)."
     elif involves(aiohttp.ClientHttpProxyError):
         message = f"The proxy refused to connect to {host}."
-        advice = "Check the proxy settings."
+        advice = "Check the proxy settings (--proxy)."
         is_temporary = getattr(error, "status", 0) >= 500
     elif involves(ConnectionRefusedError):
         message = f"The connection to {host} was refused."
@@ -101,7 +101,7 @@ def response_failure(response: aiohttp.ClientResponse, body: str) -> Failure:
     if status in (401, 403):
         kind = FailureKind.UNAUTHORIZED
         body = "\n".join(filter(None, (response.headers.get("www-authenticate"), body)))
-        advice = "Check the token in the Authorization header, or leave the header out to sign in."
+        advice = "Check the token in the Authorization header (--header), or leave the header out to sign in."
         if status == 403:
             advice = "This caller is missing a permission or a scope, or a gateway blocks the request."
     elif "location" in response.headers:

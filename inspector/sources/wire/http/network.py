@@ -69,7 +69,7 @@ def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> No
         trust.load_verify_locations(file)
     except OSError as error:
         message = f"{description} cannot be used."
-        advice = "Give a file with certificates in PEM format, or remove the setting."
+        advice = "Give a file with certificates in PEM format (--ca-file), or remove the setting."
         raise ConnectionFailed(
             Failure(FailureKind.UNREACHABLE, message, evidence=str(error), next_step=advice)
         ) from error

@@ -13,7 +13,7 @@ from inspector.system.launch import CannotStart, Launch
 async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> Launch:
     """Return the command and environment to start. Raises `CannotStart`."""
     if target.cwd and not target.cwd.is_dir():
-        raise CannotStart(f"The working directory {target.cwd} does not exist.", "Correct its path.")
+        raise CannotStart(f"The working directory {target.cwd} does not exist.", "Correct its path (--cwd).")
     environment = server_environment(target)
     if uses_login_path:
         await _add_login_path(environment)

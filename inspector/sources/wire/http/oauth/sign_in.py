@@ -302,7 +302,7 @@ def _failure_of(cause: oauth.OAuthError | keyring_store.KeyringUnusable) -> Fail
             )
     assert isinstance(cause, oauth.OAuthError)
     message = f"The server answered HTTP 401, and signing in failed: {cause}."
-    advice = "Try again, or give a token with the header `Authorization: Bearer …`."
+    advice = "Sign in again, or pass a token in a header (--header 'Authorization: Bearer …')."
     if isinstance(cause, oauth.PreRegistrationRequiredError):
         message = f"The authorization server {cause.issuer} does not offer dynamic client registration."
         advice = f"Register a client with redirect URI {cause.redirect_uri}, and give its id (--client-id)."
