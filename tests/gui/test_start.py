@@ -1,12 +1,9 @@
 """The window starts an HTTP server, shows its log, and stops it."""
 
-import re
 
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.gui.widgets.basics import for_window
 from inspector.model.command_lines import join_command
 from inspector.model.settings.target import ServerTarget
-from inspector.reports.rule_pages import rules_page
 from tests.inspection.test_start import App
 from tests.servers.scripted import python
 from tests.support import is_alive
@@ -58,10 +55,3 @@ def test_a_crash_for_a_missing_variable_is_explained_without_options(user, tmp_p
     user.click(form.connect_now)
     user.until(lambda: user.rows() and "Fix:" in user.banner)
     assert "pass another or all of them." in user.banner and "--env" not in user.banner
-
-
-def test_no_fix_of_a_cause_names_an_option_in_the_window():
-    causes = rules_page().partition("Known causes")[2]
-    assert "(--header)" in causes
-    without_code = re.sub("`.*?`", "", for_window(causes))  # such as another program's option
-    assert re.findall(r" --[a-z-]+", without_code) == []

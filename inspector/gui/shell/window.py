@@ -47,6 +47,7 @@ class Window(QMainWindow):
         self._address_bar = AddressBar(self.worker, self.preferences)
         self.address = self._address_bar.box
         self.notice = Banner(closable=True)
+        self._passing_notice: str | None = None
         self.projects = Projects(self, self.worker, given, ignored_rules)
         self.pages = Pages(self.worker, self._address_bar, self.projects)
         self.workspace = self.pages.workspace
@@ -170,6 +171,7 @@ class Window(QMainWindow):
         space = self.workspace
         self.worker.failed.connect(self.notice.say)
         self.worker.notified.connect(lambda text: self.notice.say(text, NOTICE))
+        self.worker.waiting.connect(self._say_while_busy)
         self.relays.started.connect(lambda path: self.worker.start(self.opener.path(path)))
         self.relay_bar.entry_wanted.connect(lambda target: self.worker.start(self.opener.record_host(target)))
         self.scheme.changed.connect(self._recolour)
@@ -198,6 +200,10 @@ class Window(QMainWindow):
             self.worker.start(outcome)
         self._refresh()
 
+    def _say_while_busy(self, text: str) -> None:
+        self.notice.say(text, NOTICE)
+        self._passing_notice = self.notice.text.text()
+
     def _recolour(self) -> None:
         recolour_icons(self)
         self.workspace.refresh()
@@ -208,6 +214,8 @@ class Window(QMainWindow):
         opened = self.workspace.current
         self.commands.refresh()
         self._show_verify_or_stop()
+        if not self.pages.is_busy and self.notice.text.text() == self._passing_notice:
+            self.notice.hide()
         self.setWindowTitle(f"{one_line(opened.name)} — {TITLE}" if opened else TITLE)
         self._address_bar.follow(opened)
         self.status_bar.show_target(opened, is_comparing=self.compare.is_busy)
