@@ -1,20 +1,35 @@
 """The tree of open targets, their skills and files, with its filters."""
 
 from collections.abc import Collection
+from itertools import chain
+from weakref import WeakSet
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup
 
 from inspector.gui.browser.nodes import Filter, path_to, target_rows
+from inspector.gui.targets.marks import MarkBook
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
-from inspector.gui.widgets.basics import Panel, button, chip, column, field, icon_button, row
+from inspector.gui.widgets.basics import (
+    Panel,
+    button,
+    chip,
+    column,
+    container,
+    field,
+    icon_button,
+    label,
+    row,
+)
 from inspector.gui.widgets.keys import with_key
-from inspector.gui.widgets.nodes import FoldState
+from inspector.gui.widgets.marks import QuietMarksDelegate
+from inspector.gui.widgets.nodes import Children, FoldState
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.text import shorten
+from inspector.reports.marks.words import review_progress
 
 _OPENED_BY_FILTER = 12
 
@@ -28,6 +43,9 @@ class Navigator(Panel):
         self._targets = targets
         self._worker = worker
         self._wanted = Filter()
+        self._known: WeakSet[OpenTarget] = WeakSet()
+        self._arriving: WeakSet[OpenTarget] = WeakSet()  # a new target, kept in view until it has a result
+        self.marks = MarkBook(worker)
         self.filter = field("Filter", "Filter by name, description or file", clearable=True)
         self.filter.textChanged.connect(self._on_filter)
         self.filter.returnPressed.connect(self._on_enter)
@@ -37,12 +55,22 @@ class Navigator(Panel):
             group.addButton(toggle)
         self.chips[StatusFilter.ALL].setChecked(True)
         self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
+        self.tree.setItemDelegateForColumn(0, QuietMarksDelegate(self.tree))
+        self.tree.chosen.connect(self._stop_following)
+        self.tree.verticalScrollBar().actionTriggered.connect(self._stop_following)
         self.search = icon_button("search", with_key("Search in all skills", "Ctrl+Shift+F"), self._search)
         self.why = button("", self.explanation_wanted.emit)
         self.why.hide()
+        self.progress = label(role="muted")
+        self.next_unreviewed = button("Next", lambda: None, "quiet")
+        self.next_unreviewed.setToolTip(with_key("Go to the next unreviewed skill", "F9"))
+        *by_status, unreviewed = self.chips.values()
+        self._review = container(row(unreviewed, self.progress, None, self.next_unreviewed, gap=8))
+        self._review.hide()
         controls = column(
             row(self.filter, self.search, gap=2),
-            row(*self.chips.values(), None, gap=4),
+            row(*by_status, None, gap=4),
+            self._review,
             self.why,
             margins=(8, 8, 8, 6),
             gap=6,
@@ -50,9 +78,12 @@ class Navigator(Panel):
         self.setLayout(column(controls, self.tree))
 
     def refresh(self) -> None:
+        for opened in self._targets:
+            opened.skills.set_marks(self.marks.of(opened))
         self._show_counts()
         with self._worker.paused():
-            self.tree.show_nodes(target_rows(self._targets, self._wanted))
+            self.tree.show_nodes(self._rows())
+            self._follow_new_target()
             self.tree.viewport().repaint()  # paint now, while the worker is paused
 
     @property
@@ -63,6 +94,32 @@ class Navigator(Panel):
         if text and not any(branch.matches(text, StatusFilter.ALL) for branch in branches):
             return self.filter.text().strip()
         return ""
+
+    def show_progress(self, opened: OpenTarget | None) -> None:
+        """Show how far the review of this target is. Until it has a mark, show nothing."""
+        is_begun = bool(opened and self.marks.of(opened) and opened.skills.branches)
+        self._review.setVisible(is_begun or self._wanted.show is StatusFilter.UNREVIEWED)
+        if opened:
+            counts = opened.skills.root.counts
+            total, left = counts[StatusFilter.ALL], counts[StatusFilter.UNREVIEWED]
+            self.progress.setText(review_progress(total - left, total))
+            self.next_unreviewed.setVisible(left > 0)
+
+    def unreviewed_after(self, place: TreeSelection, direction: int) -> TreeSelection | None:
+        """Return the next (1) or previous (-1) unreviewed skill, preferring those that pass the filter."""
+        branches = list(place.opened.skills.root.skills_below())[::direction]
+        start = branches.index(place.branch) + 1 if place.branch else 0
+        waiting = [
+            each for each in branches[start:] + branches[:start] if StatusFilter.UNREVIEWED in each.tallies
+        ]
+        passing = (each for each in waiting if each.matches(self._wanted.text, self._wanted.show))
+        for branch in chain(passing, waiting):
+            if branch.result:
+                return TreeSelection(place.opened, branch.result.key)
+        return None
+
+    def _rows(self) -> Children:
+        return target_rows(self._targets, self._wanted, self.marks.files)
 
     def _show_counts(self) -> None:
         name = self.missing_name if any(opened.result for opened in self._targets) else ""
@@ -89,7 +146,22 @@ class Navigator(Panel):
             self.filter.clear()
             self.tree.forget_folds()
         self._show_counts()
-        self.tree.reveal(path_to(place), target_rows(self._targets, self._wanted))
+        self.tree.reveal(path_to(place), self._rows())
+        if place.opened not in self._known:
+            self._known.add(place.opened)
+            self._arriving = WeakSet([place.opened])
+        elif branch or place.opened not in self._arriving:
+            self._stop_following()
+
+    def _follow_new_target(self) -> None:
+        """Scroll a new target upwards as its skills arrive, since its row starts at the bottom."""
+        for opened in list(self._arriving):
+            self.tree.scroll_to_top((opened,))
+            if opened.result and not opened.progress:
+                self._stop_following()
+
+    def _stop_following(self) -> None:
+        self._arriving.clear()
 
     def _on_filter(self) -> None:
         text = self.filter.text().strip().casefold()

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
+from inspector.diff.since_review import ReviewedFiles
 from inspector.gui import badges
+from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Branch, StatusFilter
@@ -14,7 +16,8 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
 from inspector.model import limits, uris
-from inspector.model.results.comparison import FileChange, SkillChange
+from inspector.model.results.comparison import Change
+from inspector.model.results.marks import MarkState
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
 from inspector.model.settings.target import ServerTarget
 from inspector.model.text import natural_order
@@ -43,12 +46,12 @@ def path_to(place: TreeSelection) -> Path:
     return tuple(path)
 
 
-def target_rows(targets: list[OpenTarget], wanted: Filter) -> Children:
+def target_rows(targets: list[OpenTarget], wanted: Filter, reviewed: ReviewedFiles) -> Children:
     def fold_of(opened: OpenTarget) -> FoldState:
         return FoldState.OPEN if opened.skills.branches else FoldState.LEAF
 
     def node_of(opened: OpenTarget) -> Node:
-        return _TargetNodes(opened, wanted).target_node()
+        return _TargetNodes(opened, wanted, reviewed).target_node()
 
     return Children(targets, lambda opened: opened, node_of, fold_of)
 
@@ -56,7 +59,9 @@ def target_rows(targets: list[OpenTarget], wanted: Filter) -> Children:
 class _TargetNodes:
     """Builds the rows of one target that pass the filter."""
 
-    def __init__(self, opened: OpenTarget, wanted: Filter) -> None:
+    def __init__(self, opened: OpenTarget, wanted: Filter, reviewed: ReviewedFiles) -> None:
+        self._reviewed = reviewed
+        self._unseen = opened.unseen
         self._opened = opened
         self._filter = wanted
 
@@ -102,11 +107,13 @@ class _TargetNodes:
         badge = badges.of_skill(skill)
         if skill.status is not SkillStatus.FAILED and branch.counts[StatusFilter.FAILED]:
             badge = rolled_up(branch.counts)
-        name = _name_cell(branch.name, "skill", self._opened.changes.get(skill.key))
+        marks = (badges.MARKS[branch.mark_state],) if branch.mark_state else ()
+        name = _name_cell(branch.name, "skill", self._unseen.get(skill.key))._replace(marks=marks)
         if self._opened.result and skill.key in self._opened.result.unlisted:
-            name = Cell(f"{branch.name} ({NOT_LISTED})", "skill", Tone.MUTED)
+            name = name._replace(text=f"{branch.name} ({NOT_LISTED})", tone=Tone.MUTED)
         place = TreeSelection(self._opened, skill.key)
-        return Node((name, status_cell(badge)), place, partial(self._skill_rows, branch, skill), skill.key)
+        rows = partial(self._skill_rows, branch, skill)
+        return Node((name, status_cell(badge)), place, rows, _tip(skill.key, marks))
 
     def _skill_rows(self, branch: Branch, skill: SkillResult) -> Children:
         matching = [file for file in skill.files if self._filter.text in file.path.casefold()]
@@ -127,16 +134,27 @@ class _TargetNodes:
         folder_rows = Children(list(folders), _folder_id, folder_node, always(self._filter.fold))
         return file_rows.followed_by(folder_rows)
 
-    def _changed_files(self, skill: SkillResult) -> dict[str, FileChange]:
+    def _changed_files(self, skill: SkillResult) -> dict[str, Change]:
         change = self._opened.changes.get(skill.key)
-        if change is None:
+        if change is None or skill.key not in self._unseen:
             return {}
-        return {file.file.uri: file for file in change.files if file.change.differs}
+        return {file.file.uri: file.change for file in change.files if file.change.differs}
 
-    def _file_node(self, skill: SkillResult, changed: dict[str, FileChange], file: FileResult) -> Node:
+    def _file_node(self, skill: SkillResult, changed: dict[str, Change], file: FileResult) -> Node:
+        marks = self._review_marks(skill, file)
         name = _name_cell(_parts(file)[-1], "file", changed.get(file.uri))
-        cells = (name, status_cell(badges.of_files(skill, [file])))
-        return Node(cells, TreeSelection(self._opened, skill.key, file.uri), tip=file.uri)
+        cells = (name._replace(marks=marks), status_cell(badges.of_files(skill, [file])))
+        return Node(cells, TreeSelection(self._opened, skill.key, file.uri), tip=_tip(file.uri, marks))
+
+    def _review_marks(self, skill: SkillResult, file: FileResult) -> tuple[Badge, ...]:
+        """Return what helps to review this file, if its skill still needs a review."""
+        branch = self._opened.skills.branches.get(skill.key)
+        if branch is None or (branch.mark_state and branch.mark_state.is_reviewed):
+            return ()
+        if branch.mark and file.served and branch.mark.served.get(file.path) != file.served.digest:
+            return (badges.MARKS[MarkState.CHANGED],)
+        twin = self._reviewed.identical_to(file, branch.mark)
+        return (badges.IDENTICAL[twin.mark.decision],) if twin else ()
 
     def _folder_node(
         self, skill: SkillResult, folders: dict[str, list[FileResult]], depth: int, name: str
@@ -180,7 +198,11 @@ def _skill_file_first(file: FileResult) -> tuple[bool, str]:
     return (file.path != uris.SKILL_FILE, natural_order(file.path))
 
 
-def _name_cell(name: str, icon: str, change: SkillChange | FileChange | None) -> Cell:
+def _name_cell(name: str, icon: str, change: Change | None) -> Cell:
     if change:
-        return Cell(f"{name} ({change.change})", badges.CHANGES[change.change].icon, Tone.LINK)
+        return Cell(f"{name} ({change})", badges.CHANGES[change].icon, Tone.LINK)
     return Cell(name, icon)
+
+
+def _tip(uri: str, marks: tuple[Badge, ...]) -> str:
+    return " · ".join([*(mark.word for mark in marks), uri])

@@ -1,14 +1,17 @@
 """A target's skills by path, with status counts for each prefix. Adding a skill takes constant time."""
 
+import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from operator import attrgetter
 
+from inspector.diff.since_review import MarkChecker
 from inspector.model import limits, uris
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.findings import Severity
+from inspector.model.results.marks import MarkState, ReviewMark
 from inspector.model.results.result import SkillResult, SkillStatus
 from inspector.model.text import natural_order
 from inspector.model.values import string
@@ -21,9 +24,10 @@ class StatusFilter(StrEnum):
     FAILED = "Failed"
     WARNINGS = "Warnings"
     UNVERIFIED = "Unverified"
+    UNREVIEWED = "Unreviewed"
 
 
-def _tallies(result: SkillResult) -> list[str]:
+def _tallies(result: SkillResult, mark_state: MarkState | None) -> list[str]:
     """Return the keys of `Branch.counts` under which the skill is counted."""
     severities = {finding.severity for finding in result.findings if not finding.incomplete}
     if not any(finding.severity is Severity.WARNING and not finding.is_known for finding in result.findings):
@@ -35,6 +39,8 @@ def _tallies(result: SkillResult) -> list[str]:
         tallies.append(StatusFilter.WARNINGS)
     if result.status in (SkillStatus.UNCHECKED, SkillStatus.UNVERIFIABLE):
         tallies.append(StatusFilter.UNVERIFIED)
+    if not (mark_state and mark_state.is_reviewed):
+        tallies.append(StatusFilter.UNREVIEWED)
     return tallies
 
 
@@ -57,6 +63,8 @@ class Branch:
     capture: Capture | None = None
     tallies: Sequence[str] = ()  # the keys of `counts` under which its own skill is counted
     text: str = ""  # what the text filter searches
+    mark: ReviewMark | None = None
+    mark_state: MarkState | None = None
     _sorted: list["Branch"] | None = None
 
     def child(self, name: str) -> "Branch":
@@ -72,9 +80,14 @@ class Branch:
     def take(self, result: SkillResult) -> None:
         before = self.result
         self.result = result
-        self.tally(_tallies(result))
         if before is None or before.skill is not result.skill or len(before.files) != len(result.files):
             self.text = _searched_text(result)
+
+    def set_mark(self, mark: ReviewMark | None, state: MarkState | None) -> None:
+        self.mark = mark
+        self.mark_state = state
+        if self.result:
+            self.tally(_tallies(self.result, state))
 
     def tally(self, tallies: Sequence[str]) -> None:
         """Count this skill under the given keys in each ancestor's `counts`, instead of its old keys."""
@@ -102,6 +115,14 @@ class Branch:
             if (show in child.tallies and text in child.text) or (child.below and child.children(text, show))
         ]
 
+    def skills_below(self) -> Iterator["Branch"]:
+        """Yield the descendants that are skills, in the order of the tree."""
+        for child in self.children():
+            if child.result:
+                yield child
+            if child.below:
+                yield from child.skills_below()
+
     def above(self) -> Iterator["Branch"]:
         branch = self.parent
         while branch:
@@ -113,6 +134,7 @@ class SkillTrie:
     def __init__(self) -> None:
         self.root = Branch("", None)
         self.branches: dict[str, Branch] = {}
+        self._marks: Mapping[str, ReviewMark] = {}
 
     def find(self, uri: str) -> tuple[str, str | None] | None:
         """Return the key of the skill that has this file or directory, and the file's listed URI."""
@@ -128,11 +150,13 @@ class SkillTrie:
         return None
 
     def update(self, results: Iterable[SkillResult], capture: Capture | None) -> None:
+        checker = MarkChecker(capture) if capture else None
         for result in results:
             branch = self.branches.get(result.skill.key) or self._place(result)
             branch.capture = capture
             if branch.result is not result:
                 branch.take(result)
+                self._check_mark(branch, checker)
 
     def replace(self, results: Sequence[SkillResult], capture: Capture | None) -> None:
         self.update(results, capture)
@@ -145,6 +169,25 @@ class SkillTrie:
             while branch.parent and not branch.below and not branch.result:
                 branch.parent.drop(branch.name)
                 branch = branch.parent
+
+    def set_marks(self, marks: Mapping[str, ReviewMark]) -> None:
+        """Apply the target's review marks, by skill key, to its skills and to any that arrive later."""
+        if marks is self._marks:
+            return
+        keys = {*self._marks, *marks}
+        self._marks = marks
+        checker_of = functools.cache(MarkChecker)
+        for branch in filter(None, map(self.branches.get, keys)):
+            if branch.capture and branch.result and branch.mark is not marks.get(branch.result.key):
+                self._check_mark(branch, checker_of(branch.capture))
+
+    def _check_mark(self, branch: Branch, checker: MarkChecker | None) -> None:
+        skill = branch.result
+        mark = self._marks.get(skill.key) if skill else None
+        if skill and mark and checker:
+            branch.set_mark(mark, checker.state_of(mark, skill))
+        else:
+            branch.set_mark(None, None)
 
     def _place(self, result: SkillResult) -> Branch:
         scheme, separator, path = result.label.rpartition("://")

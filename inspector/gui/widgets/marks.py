@@ -14,9 +14,12 @@ from inspector.gui.widgets.tree_model import Index, TreeModel
 _ICON = 16
 _PADDING = 4
 _GAP = 3
+_SHORTEST_NAME = 12  # characters
 
 
 class MarksDelegate(QStyledItemDelegate):
+    _elision = Qt.TextElideMode.ElideLeft
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         marks = marks_at(index)
         if not marks:
@@ -28,10 +31,9 @@ class MarksDelegate(QStyledItemDelegate):
         style = cell.widget.style() or QApplication.style()
         text_area = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, cell, cell.widget)
         room = text_area.width() - 3 * _PADDING
-        if _width_of(marks, metrics) + metrics.horizontalAdvance(cell.text) > room:
-            marks = [mark._replace(word="") for mark in marks]
+        marks = self._fitted(marks, cell.text, metrics, room)
         width = _width_of(marks, metrics)
-        cell.text = metrics.elidedText(cell.text, Qt.TextElideMode.ElideLeft, room - width)
+        cell.text = metrics.elidedText(cell.text, self._elision, room - width)
         style.drawControl(QStyle.ControlElement.CE_ItemViewItem, cell, painter, cell.widget)
 
         left = cell.rect.right() - width
@@ -39,6 +41,24 @@ class MarksDelegate(QStyledItemDelegate):
             area = QRect(left, cell.rect.top() + 2, _width_of([mark], metrics) - _GAP, cell.rect.height() - 4)
             _paint_mark(painter, mark, area)
             left += area.width() + _GAP
+
+    def _fitted(self, marks: Sequence[Badge], name: str, metrics: QFontMetrics, room: int) -> Sequence[Badge]:
+        if _width_of(marks, metrics) + metrics.horizontalAdvance(name) <= room:
+            return marks
+        return [mark._replace(word="") for mark in marks]
+
+
+class QuietMarksDelegate(MarksDelegate):
+    """Draws a muted badge as only its icon. Any other keeps its first word, at the cost of a long name."""
+
+    _elision = Qt.TextElideMode.ElideRight
+
+    def _fitted(self, marks: Sequence[Badge], name: str, metrics: QFontMetrics, room: int) -> Sequence[Badge]:
+        marks = [mark._replace(word="") if mark.tone is theme.Tone.MUTED else mark for mark in marks]
+        if _width_of(marks, metrics) + metrics.horizontalAdvance(name) <= room:
+            return marks
+        short = [mark._replace(word=mark.word.partition(" ")[0]) for mark in marks]
+        return super()._fitted(short, name[:_SHORTEST_NAME], metrics, room)
 
 
 def marks_at(index: Index) -> Sequence[Badge]:

@@ -1,26 +1,28 @@
 """Writing files from the window: reports, snapshots, traffic and verified copies."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from inspector.gui.dialogs.prompts import choose_destination, choose_folder
 from inspector.gui.shell.pages import Pages
+from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.inspection import Stopped
 from inspector.inspection.pull import Pulled, gaps_of
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Comparison
+from inspector.model.results.marks import ReviewMark
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import count
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.combined import combined
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
+from inspector.reports.marks.rows import add_combined_marks, add_marks
 from inspector.reports.traffic import json_line
+from inspector.reports.types import Document
 from inspector.store.files import write_text
 from inspector.store.incomplete_output import Destination, destination_of
 from inspector.store.snapshots import SUFFIX, save_snapshot
@@ -32,6 +34,7 @@ class ExportCommands:
     def __init__(self, pages: Pages, worker: Worker) -> None:
         self._pages = pages
         self._space = pages.workspace
+        self._book = pages.workspace.navigator.marks
         self._worker = worker
 
     async def report(self) -> None:
@@ -40,21 +43,32 @@ class ExportCommands:
         if self._pages.is_comparing and self._pages.compare.comparison:
             await self._export(self._pages.compare.comparison, "comparison")
         elif opened and opened.result:
-            await self._export(opened.result, opened.result.capture.origin.name)
+            await self._export(opened.result, opened.result.capture.origin.name, opened)
 
     async def combined_report(self, names: Sequence[str], results: Sequence[Result]) -> None:
+        by_result = {opened.state.result: opened for opened in self._space.targets}
+        owners = [by_result.get(result) for result in results]
         chosen = await self._choose_report("all-targets")
         if chosen is None:
             return
         path, format = chosen
-        document = partial(combined, names, results, reads_files=format.reads_files)
-        await self._worker.compute(lambda: write_text(path, format.render(document())))
-        self._notify_written(Destination(path))
+        await self._book.reload()
+        marks = [self._marks_of(owner) for owner in owners]
+
+        def write() -> None:
+            document = combined(names, results, reads_files=format.reads_files)
+            add_combined_marks(document, results, marks)
+            write_text(path, format.render(document))
+
+        await self._worker.compute(write)
+        self._notify_written(Destination(path), self._book.problem)
 
     async def skill_report(self) -> None:
         place = self._space.place
         if place and place.skill and place.opened.result:
-            await self._export(narrowed(place.opened.result, place.skill.key), place.skill.label)
+            await self._export(
+                narrowed(place.opened.result, place.skill.key), place.skill.label, place.opened
+            )
 
     async def snapshot(self) -> None:
         opened = self._space.current
@@ -116,22 +130,32 @@ class ExportCommands:
         path, kind = chosen
         return path, format_of(path) or formats[kind]
 
-    async def _export(self, subject: Result | Comparison, name: str) -> None:
+    async def _export(
+        self, subject: Result | Comparison, name: str, opened: OpenTarget | None = None
+    ) -> None:
         """Ask for a file and a format, and write the report."""
         chosen = await self._choose_report(name)
         if chosen is None:
             return
         path, format = chosen
         destination = Destination(path)
-        document: Callable[[], Any]
-        if isinstance(subject, Comparison):
-            document = partial(comparison_document, subject)
-        else:
-            document = partial(verification, subject, reads_files=format.reads_files)
-            if format.name == "json" and subject.capture.depth is Depth.LISTING:
-                destination = destination_of(subject, path)
+        if isinstance(subject, Result) and format.name == "json" and subject.capture.depth is Depth.LISTING:
+            destination = destination_of(subject, path)
+        await self._book.reload()
+        marks = self._marks_of(opened)
+
+        def document() -> Document:
+            if isinstance(subject, Comparison):
+                return comparison_document(subject)
+            report = verification(subject, reads_files=format.reads_files)
+            add_marks(report, subject, marks)
+            return report
+
         await self._worker.compute(lambda: write_text(destination.path, format.render(document())))
-        self._notify_written(destination)
+        self._notify_written(destination, self._book.problem if opened else "")
+
+    def _marks_of(self, opened: OpenTarget | None) -> Mapping[str, ReviewMark]:
+        return self._book.of(opened) if opened else {}
 
     def _notify_written(self, destination: Destination, remark: str = "") -> None:
         self._worker.notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
