@@ -133,7 +133,8 @@ def test_a_file_shows_what_refers_to_it(reader):
 def test_lines_keep_a_readable_length_and_zoom_is_remembered(reader):
     reader.do(lambda: reader.window.resize(2400, 720))
     narrow = reader.detail.preview.page.viewport().width()
-    assert narrow < 900
+    margins = reader.detail.preview.page.viewportMargins()
+    assert narrow < 900 and margins.left() == margins.right() > 0
     reader.press("zoom-in")
     reader.press("zoom-in")
     assert reader.detail.preview.page.viewport().width() > narrow

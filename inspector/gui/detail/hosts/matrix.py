@@ -120,7 +120,7 @@ class HostMatrix(Table):
         if self._header.wraps:
             needs = [self._width_of(column, column.title.split()) for column in self.columns]
         spare = room - sum(needs)
-        names = min(max(spare, narrowest), width(_WIDEST_SKILL))
+        names = min(max(spare, narrowest), max(width(_WIDEST_SKILL), room // 4))
         self.setColumnWidth(0, names)
         for section, needed in enumerate(needs, 1):
             self.setColumnWidth(section, needed + max(0, spare - names) // len(needs))
