@@ -7,7 +7,7 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.inspection.run.capture import Capturer
+from inspector.inspection.run.live_server import LiveServer
 from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
@@ -28,12 +28,12 @@ class Pulled:
 class Puller:
     """Saves copies of a capture's skills in one folder."""
 
-    def __init__(self, capturer: Capturer, capture: Capture, folder: Path) -> None:
-        self._capturer = capturer
-        self._is_live = isinstance(capturer.target, ServerTarget)
+    def __init__(self, server: LiveServer, capture: Capture, folder: Path) -> None:
+        self._server = server
+        self._is_live = isinstance(server.target, ServerTarget)
         # A host makes no directory reads and has no source folder, so their findings must not block a copy.
         self._catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
-        self._copies = Copies(folder, capturer.target, capture)
+        self._copies = Copies(folder, server.target, capture)
         self._written: dict[str, Path] = {}
 
     async def pull(self, skills: Sequence[Skill]) -> AsyncIterator[Pulled]:
@@ -43,7 +43,7 @@ class Puller:
             try:
                 yield await self._pull_one(skill)
             except InputError as error:
-                client = self._capturer.client
+                client = self._server.client
                 verdict = Verdict.INCOMPLETE if client and client.failure else Verdict.FAILED
                 yield Pulled(skill.key, verdict, str(error))
             except OSError as error:
@@ -73,7 +73,7 @@ class Puller:
         return Pulled(skill.key, Verdict.PASSED, str(path))
 
     async def _fetch(self, skill: Skill) -> SkillResult:
-        reader = (await self._capturer.source(self._catalog.capture)).reader
+        reader = (await self._server.source(self._catalog.capture)).reader
         reads: dict[str, Read] = {}
         for row in sorted(skill.entry.rows, key=lambda row: row.uri != skill.entry.uri):
             read = reads[row.uri] = await reader.read(row.uri, row.size)

@@ -11,9 +11,10 @@ from pathlib import Path
 from inspector.config.project.baseline_file import read_baseline
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.queue import OperationQueue, Stopped, on_thread
-from inspector.inspection.run.capture import STOPPED, CaptureOptions, Capturer
+from inspector.inspection.run.capture import CaptureOptions, Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import judge_run, state_after, without_reads
+from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.run.other_versions import with_other_versions
 from inspector.inspection.run.wait import Wait
 from inspector.inspection.state import (
@@ -54,12 +55,13 @@ class Runner:
     ) -> None:
         self.triggers: Triggers | None = None  # set while a watch is on
         self._capturer = capturer
+        self._server = capturer.server
         self._queue = queue
         self._publisher = publisher
         self._history = history
         self._project = project
         self._makes_previews = makes_previews
-        self._is_server = isinstance(capturer.target, ServerTarget)
+        self._is_server = isinstance(capturer.server.target, ServerTarget)
         self._target_roots: tuple[Path, ...] = ()
 
     @property
@@ -77,7 +79,7 @@ class Runner:
             trigger = cause.trigger
         elif self.triggers:
             self.triggers.begin_partial_run()
-        self._capturer.monitor.begin_run(_run_title(depth, again, trigger))
+        self._server.monitor.begin_run(_run_title(depth, again, trigger))
         progress = Progress("Connecting" if self._is_server else "Reading")
         replaces_all = again is None and trigger is None
         self._publisher.publish(
@@ -111,11 +113,11 @@ class Runner:
 
     async def watch(self, interval: float, ignored: Sequence[Path]) -> None:
         """Queue a run for each trigger, until cancelled."""
-        target = self._capturer.target
+        target = self._server.target
         # Find the roots only once, so that a briefly missing script does not drop its project from the watch.
         self._target_roots = watch_roots(target, None)
         roots = self._update_roots()
-        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._capturer.monitor.notify)
+        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._server.monitor.notify)
         try:
             if self._state.progress:
                 triggers.begin_partial_run()
@@ -147,7 +149,7 @@ class Runner:
             and not (result.capture.failure or self._state.problem)
         ):
             with contextlib.suppress(InputError):  # the next run reports the error
-                source = await self._capturer.source(result.capture)
+                source = await self._server.source(result.capture)
                 source.client.subscribe(_files_to_follow(result.capture))
 
     async def with_listed_bytes(self, capture: Capture, trigger: Trigger | None = None) -> Capture:
@@ -174,7 +176,7 @@ class Runner:
 
     async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
         if triggers.must_pause:
-            await self._capturer.stop_server()  # or the server's own writes would resume the watch
+            await self._server.stop_server()  # or the server's own writes would resume the watch
             problem = await triggers.pause()
             self._publisher.publish(replace(self._state, problem=problem, is_paused=True))
         else:
@@ -201,7 +203,7 @@ class Runner:
 
     async def _capture(self, depth: Depth, again: Selection | None, cause: RunCause) -> Capture:
         result = self._state.result
-        masker = Masker(self._capturer.secrets)
+        masker = Masker(self._server.secrets)
 
         def report(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
             known = self._state.preview.skills if self._state.preview else ()
@@ -219,19 +221,19 @@ class Runner:
             makes_previews=self._makes_previews and self._state.is_being_replaced,
             must_build=cause.must_build,
         )
-        target = self._capturer.target
+        target = self._server.target
         wait = None
         if isinstance(target, ServerTarget) and target.wait and not (again or self.triggers):
             wait = Wait(target, self._capturer, self._publisher)
         try:
-            with self._capturer.secrets.activate():
+            with self._server.secrets.activate():
                 return await (wait or self._capturer).capture(options, report)
         except asyncio.CancelledError:
             last_attempt = wait.outcome() if wait else None
             capture = last_attempt or replace(self._capturer.take_so_far(), failure=STOPPED)
             self._publisher.show_phase("Stopping")
             with contextlib.suppress(asyncio.CancelledError):
-                await self._capturer.disconnect()
+                await self._server.disconnect()
             self._continue_after_stop(cause.trigger)
             return capture
 
@@ -279,7 +281,7 @@ class Runner:
             await asyncio.to_thread(write)
             past = await asyncio.to_thread(self._history.past)
         except (InputError, OSError) as error:
-            self._capturer.monitor.notify(f"This run was not saved to the history. {error}")
+            self._server.monitor.notify(f"This run was not saved to the history. {error}")
         else:
             self._publisher.publish(replace(self._state, history=tuple(past), is_in_history=True))
 

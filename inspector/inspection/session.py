@@ -80,6 +80,7 @@ class Session:
         self._history = history
         self._makes_previews = makes_previews
         self._capturer = Capturer(target, monitor or Monitor(), only)
+        self._server = self._capturer.server
         self._queue = OperationQueue(self._on_queue_changed)
         self._runner = Runner(self._capturer, self._queue, self._publisher, history, project, makes_previews)
         self._sender: Sender | None = None
@@ -91,12 +92,12 @@ class Session:
     @property
     def secrets(self) -> Secrets:
         """What is masked in everything that this session shows or saves."""
-        return self._capturer.secrets
+        return self._server.secrets
 
     @property
     def start_recipe(self) -> Hashable:
         """A key for how the server is started, if it is. Different ones take turns on a port."""
-        return self._capturer.started and self._capturer.started.recipe
+        return self._server.started and self._server.started.recipe
 
     @_queued
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
@@ -150,12 +151,12 @@ class Session:
         if result is None:
             raise InputError(_NO_RESULT)
         capture = result.capture
-        is_live = isinstance(self._capturer.target, ServerTarget)
+        is_live = isinstance(self._server.target, ServerTarget)
         if is_live and capture.handshake is None:
             raise InputError("The server could not be reached, so none of its skills are here.")
         with capture.secrets.activate():
             if is_live and not skills_called(typed, capture.skills):
-                capture = await find_skills(await self._capturer.source(capture), capture, [typed])
+                capture = await find_skills(await self._server.source(capture), capture, [typed])
             answer = await asyncio.to_thread(whereabouts, result, capture, typed)
         return Masker(capture.secrets).masked(answer)
 
@@ -167,7 +168,7 @@ class Session:
         capture = self.state.result.capture
         skills = [each for each in capture.selected_skills() if key in (None, capture.secrets.mask(each.key))]
         with self._logged_phase("Saving copies", capture):
-            async for pulled in Puller(self._capturer, capture, folder).pull(skills):
+            async for pulled in Puller(self._server, capture, folder).pull(skills):
                 on_pulled(Masker(capture.secrets).masked(pulled))
 
     @_queued
@@ -185,7 +186,7 @@ class Session:
         """Send a manual request, without changing the result. Raise `InputError` if it is not allowed."""
         if not isinstance(self.target, ServerTarget):
             raise InputError("Requests can be sent only to a live server.")
-        self._sender = self._sender or Sender(self.target, self._capturer)
+        self._sender = self._sender or Sender(self.target, self._server)
         run = self.state.result.capture if self.state.result else None
         if self._runner.triggers:  # the request's build may rewrite files with the same bytes
             self._runner.triggers.begin_partial_run()
@@ -239,18 +240,18 @@ class Session:
     @_queued
     async def sign_out(self) -> bool:
         """Sign out, and return whether the user was signed in."""
-        await self._capturer.disconnect()
+        await self._server.disconnect()
         return isinstance(self.target, ServerTarget) and await sign_out(self.target)
 
     @_queued
     async def disconnect(self) -> None:
         """Close the connections, which stops a stdio server. The next operation reconnects."""
-        await self._capturer.disconnect()
+        await self._server.disconnect()
 
     @_queued
     async def share_server(self, starter: ServerTarget | None) -> None:
         """Run and wait for another target's start command as if it were this one's. `None` ends that."""
-        await self._capturer.share_server(starter)
+        await self._server.share_server(starter)
 
     async def judge_past(self, past: PastRun) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""
@@ -267,7 +268,7 @@ class Session:
     async def close(self) -> None:
         """Cancel all operations, and stop the server. Cancel a watch before calling this."""
         await self._queue.close()
-        await self._capturer.stop_server()
+        await self._server.stop_server()
 
     async def _add_skill(self, capture: Capture, skill: Skill) -> None:
         """Add a skill to the result, or replace it there."""
@@ -312,16 +313,16 @@ class Session:
     @contextlib.contextmanager
     def _logged_phase(self, phase: str, capture: Capture) -> Iterator[None]:
         """Show a phase as the progress and as a run in the logs, with the capture's secrets active."""
-        self._capturer.monitor.begin_run(phase)
+        self._server.monitor.begin_run(phase)
         with self._publisher.showing(phase), capture.secrets.activate():
             yield
 
     def _on_queue_changed(self) -> None:
         self._publisher.publish(replace(self.state, is_busy=self._queue.is_busy))
-        if self._capturer.started and not self._queue.is_busy:
-            self._capturer.started.release()
+        if self._server.started and not self._queue.is_busy:
+            self._server.started.release()
         if self._runner.triggers and not self._queue.is_busy:
-            self._runner.triggers.on_idle(self._capturer.client, self.state.last_run)
+            self._runner.triggers.on_idle(self._server.client, self.state.last_run)
 
 
 async def inspect_once(

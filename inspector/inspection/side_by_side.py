@@ -8,7 +8,7 @@ from pathlib import Path
 
 from inspector.checks.judge import judge
 from inspector.inspection.queue import Stopped
-from inspector.inspection.run.capture import STOPPED
+from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.run.started_server import starter_of
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.check import check_tenants

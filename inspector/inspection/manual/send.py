@@ -7,7 +7,7 @@ from functools import partial
 from inspector.inspection.manual.credentials import HeaderKeeper, ParameterFiller, is_protocol_header
 from inspector.inspection.manual.judge_reply import CHECKED_AGAINST_LISTING, enclosing_skills, judge_reply
 from inspector.inspection.queue import on_thread
-from inspector.inspection.run.capture import Capturer
+from inspector.inspection.run.live_server import LiveServer
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import (
     MODERN_REVISION,
@@ -38,11 +38,11 @@ from inspector.store.blobs import TemporaryBlobs
 class Sender:
     """Sends the manual requests of one session."""
 
-    def __init__(self, target: ServerTarget, capturer: Capturer) -> None:
+    def __init__(self, target: ServerTarget, server: LiveServer) -> None:
         self._target = target
-        self._capturer = capturer
-        self._monitor = capturer.monitor
-        self._secrets = capturer.secrets
+        self._server = server
+        self._monitor = server.monitor
+        self._secrets = server.secrets
         self._headers = HeaderKeeper(target.headers)
         self._cursors: list[str] = []
 
@@ -79,7 +79,7 @@ class Sender:
             return self._masked(replace(answer, raw=self._masked_response(call), exchange=exchange))
         finally:
             if not is_kept:
-                await self._capturer.close_second_client()
+                await self._server.close_second_client()
 
     def _target_for(
         self, request: ManualRequest, headers: Mapping[str, str], run: Capture | None
@@ -113,16 +113,14 @@ class Sender:
         identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
         if request.capabilities is not None:
             identity = replace(identity, capabilities=request.capabilities)
-        kept = self._capturer.second_client
+        kept = self._server.second_client
         is_handshake = request.method in HANDSHAKE_METHODS
         may_reuse = request.keeps_connection and not is_handshake
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
-        if failure := await self._capturer.prepare_for_request(target):
+        if failure := await self._server.prepare_for_request(target):
             return failure
-        client = await self._capturer.use_second_client(
-            Client(target, self._monitor, self._secrets, identity)
-        )
+        client = await self._server.use_second_client(Client(target, self._monitor, self._secrets, identity))
         if is_handshake:
             await client.start_unopened()
         else:

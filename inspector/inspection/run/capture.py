@@ -1,4 +1,4 @@
-"""Takes captures of a target, and keeps its connection open between them."""
+"""Takes captures of a target, and adds to them on request."""
 
 import asyncio
 import contextlib
@@ -11,10 +11,10 @@ from pathlib import Path
 
 from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
+from inspector.inspection.run.live_server import LiveServer, own_identity
 from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
 from inspector.inspection.run.sampling import SamplingPass
 from inspector.inspection.run.server_pass import ServerPass
-from inspector.inspection.run.started_server import StartedServer
 from inspector.inspection.state import Progress, Selection
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
@@ -29,13 +29,13 @@ from inspector.model.evidence.capture import (
     Origin,
     Skill,
 )
-from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.replies import Failure
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.callers import has_credentials
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.settings.target import Era, GitTarget, PathTarget, ServerTarget, Target
 from inspector.sources.cacheable import CacheableResult, CacheKey, request_results
 from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
 from inspector.sources.folder import open_folder
@@ -43,13 +43,9 @@ from inspector.sources.paths import open_path
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
-from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor
-from inspector.sources.wire.process.build import run_build
 from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store.blobs import TemporaryBlobs
-
-STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
 
 _REPORT_SECONDS = 0.1
 _MIN_HANDSHAKE_SECONDS = 3.0
@@ -73,19 +69,11 @@ class Capturer:
     """Captures one target. It keeps no result, and the session calls one method at a time."""
 
     def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
-        self.target = target
-        self.client: Client | None = None
-        self.secrets = Secrets.of(target) if isinstance(target, ServerTarget) else Secrets()
-        self.monitor = monitor
+        self.server = LiveServer(target, monitor)
         self._only = only
         self.cache = JudgeCache()
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
-        self._is_built = False
-        self.second_client: Client | None = None  # for a client check, or for manual requests
-        self.started: StartedServer | None = None
-        if isinstance(target, ServerTarget) and target.start:
-            self.started = StartedServer(target, monitor, self.secrets, self._end_connections)
         self._recording: RecordingReader | None = None
         if isinstance(target, PathTarget):
             self._recording = RecordingReader(target.path, monitor)
@@ -100,66 +88,39 @@ class Capturer:
             options.depth, options.previous if options.again else None
         )
         try:
-            if not isinstance(self.target, ServerTarget):
+            if not isinstance(self.server.target, ServerTarget):
                 read = partial(
-                    _read_path, self.target, options.depth, self._only, options.source_folder, self._recording
+                    _read_path,
+                    self.server.target,
+                    options.depth,
+                    self._only,
+                    options.source_folder,
+                    self._recording,
                 )
                 self._so_far = await on_thread(read)
-            elif await self._prepare(self.target, initial, options, report):
+            elif await self._prepare(initial, options, report):
                 if options.source_folder:
                     source = await on_thread(partial(_read_source, options.source_folder, initial.blobs))
                     initial = replace(initial, source=source)
                 await self._capture_server(initial, options, report)
-            if self.started:
-                self._so_far = await self.started.with_outcome(self._so_far, initial)
+            if self.server.started:
+                self._so_far = await self.server.started.with_outcome(self._so_far, initial)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
         return self.take_so_far()
 
-    async def prepare_for_request(self, target: ServerTarget) -> Failure | None:
-        """Build for a manual request. A server with a start command stays as it is, if it is running."""
-        if self.started:
-            return await self.started.use()
-        return await self._build(target) if target.build else None
-
-    async def _build(self, target: ServerTarget) -> Failure | None:
-        """Stop the server, whose files Windows would lock, and run the build command."""
-        await self.disconnect()
-        return await run_build(target, self.monitor.log, self.secrets)
-
-    async def _prepare(
-        self, target: ServerTarget, initial: Capture, options: CaptureOptions, report: Report
-    ) -> bool:
+    async def _prepare(self, initial: Capture, options: CaptureOptions, report: Report) -> bool:
         """Build and start as needed. Return false on a failure, since stale code or a stranger may answer."""
 
         def show_phase(phase: str) -> None:
             report(Progress(phase), initial, ())
 
-        if self.started:
-            await self.disconnect()
-            failure = await self.started.use(restarts=options.must_build, show_phase=show_phase)
-        elif target.build and (options.must_build or not self._is_built):
-            self._is_built = False
-            show_phase("Building")
-            failure = await self._build(target)
-            self._is_built = failure is None
-        else:
-            return True
-        if failure:
+        if failure := await self.server.prepare(must_build=options.must_build, show_phase=show_phase):
             self._so_far = replace(initial, failure=failure)
             return False
         show_phase("Connecting")
         return True
-
-    async def _keep_running(self) -> None:
-        """Run the start command again if its server is gone. Raise `InputError` on failure."""
-        if self.started and (failure := await self.started.use()):
-            raise InputError(self.secrets.mask(failure.message))
-
-    def _end_connections(self, failure: Failure) -> None:
-        for client in filter(None, (self.client, self.second_client)):
-            client.end(failure)
 
     def take_so_far(self) -> Capture:
         """Return what the last call of `capture` had collected when it ended or was cancelled."""
@@ -170,7 +131,7 @@ class Capturer:
 
     async def with_file(self, capture: Capture, skill: Skill, uri: str) -> Skill:
         """Return the skill with one more file read. A dynamic skill's files are listed first."""
-        reader = (await self.source(capture)).reader
+        reader = (await self.server.source(capture)).reader
         if skill.entry.dynamic and not skill.directories:
             skill = await reader.walk(skill)
         gathered: list[Skill] = []
@@ -179,12 +140,12 @@ class Capturer:
 
     async def unlisted_skill(self, capture: Capture, uri: str) -> Skill:
         """Get a skill by its URI, and read it. Raise `InputError` if there is none."""
-        source = await self.source(capture)
+        source = await self.server.source(capture)
         found = await source.look_up([uri], Found.REQUESTED)
         if not found:
             failure = source.fill(capture).lookups[0].reply.failure
             raise InputError(
-                self.secrets.mask(f"skills/get for {uri} returned {failure or 'no entry for it'}")
+                self.server.secrets.mask(f"skills/get for {uri} returned {failure or 'no entry for it'}")
             )
         gathered: list[Skill] = []
         await source.reader.gather(found[0], gathered.append, lambda: None)
@@ -195,7 +156,7 @@ class Capturer:
         """Return the result's capture, with a new client check that imitates each host."""
         capture = result.capture
         assert capture.handshake is not None
-        await self._keep_running()
+        await self.server.keep_running()
         views = {view.caller: view for view in capture.looks}
         for host in result.hosts:
             caller = caller_for_host(host.name)
@@ -206,95 +167,48 @@ class Capturer:
         self, keys: Sequence[CacheKey], secrets: Secrets
     ) -> dict[CacheKey, CacheableResult] | Failure:
         """Send requests on a new connection with the target's own credentials, and mask `secrets` in it."""
-        assert isinstance(self.target, ServerTarget)
-        if self.started and (failure := await self.started.use()):
+        assert isinstance(self.server.target, ServerTarget)
+        if self.server.started and (failure := await self.server.started.use()):
             return failure
-        monitor = replace(self.monitor, open_browser=None, expects_refusals=True)
-        identity = _own_identity(self.target)
-        pacing = self.client.pacing if self.client else None
-        client = await self.use_second_client(Client(self.target, monitor, secrets, identity, pacing))
+        monitor = replace(self.server.monitor, open_browser=None, expects_refusals=True)
+        client = await self.server.new_second_client(monitor, secrets, own_identity(self.server.target))
         try:
             return await request_results(client, keys)
         finally:
-            await self.close_second_client()
+            await self.server.close_second_client()
 
     async def try_python_sdk(self, capture: Capture) -> SdkTrial:
-        assert isinstance(self.target, ServerTarget)
+        assert isinstance(self.server.target, ServerTarget)
         # The SDK takes a second to import, so import it on a thread to keep Stop responsive.
         await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
         from inspector.sources.python_sdk import try_python_sdk
 
-        await self.disconnect()
-        await self._keep_running()
-        return await try_python_sdk(self.target, capture.origin.transport, self.secrets)
-
-    async def source(self, capture: Capture) -> ServerSource:
-        """Return the server for more requests, reconnecting if needed. Raise `InputError` on failure."""
-        await self._keep_running()
-        client = self.client
-        if client is None or client.failure:
-            client = await self._new_client()
-            try:
-                failure = await client.open()
-            except asyncio.CancelledError:
-                await self.disconnect()
-                raise
-            if failure:
-                raise InputError(self.secrets.mask(failure.message))
-        return ServerSource(client, capture.blobs)
-
-    async def disconnect(self) -> None:
-        """Close all connections. If cancelled, the next call resumes waiting for the server to exit."""
-        await self.close_second_client()
-        if self.client:
-            self.client.end(STOPPED)
-            await self.client.close()
-            self.client = None
-
-    async def stop_server(self) -> None:
-        """Disconnect, and also stop the server of a start command."""
-        try:
-            await self.disconnect()
-        finally:
-            if self.started:
-                await self.started.stop()
-
-    async def share_server(self, starter: ServerTarget | None) -> None:
-        """Use the server of another target's start command from now on, or with `None` no longer."""
-        if self.started:
-            await self.started.stop()
-        self.started = None
-        if starter:
-            self.started = StartedServer(starter, self.monitor, self.secrets, self._end_connections)
-
-    async def _new_client(self) -> Client:
-        if not isinstance(self.target, ServerTarget):
-            raise InputError("This needs a live server.")
-        await self.disconnect()
-        identity = _own_identity(self.target)
-        self.client = Client(self.target, self.monitor, self.secrets, identity)
-        return self.client
+        await self.server.disconnect()
+        await self.server.keep_running()
+        return await try_python_sdk(self.server.target, capture.origin.transport, self.server.secrets)
 
     def _empty_capture(self, depth: Depth, reused: Capture | None) -> Capture:
-        target = self.target
+        target = self.server.target
         if not isinstance(target, ServerTarget):
             return Capture(Origin(Kind.FOLDER, target.name, target.name), TemporaryBlobs(), depth)
         origin = Origin(
             Kind.SERVER,
-            self.secrets.mask(target.name),
-            self.secrets.mask(masked_address(target)),
+            self.server.secrets.mask(target.name),
+            self.server.secrets.mask(masked_address(target)),
             header_names=tuple(target.headers),
             env_names=tuple(target.env),
             client_name=target.client_name,
         )
         only = self._only and tuple(dict.fromkeys([*self._only, *self._requested]))
         if reused is None:
-            return Capture(origin, TemporaryBlobs(), depth, only, secrets=self.secrets)
+            return Capture(origin, TemporaryBlobs(), depth, only, secrets=self.server.secrets)
         carried_from = reused.carried_from or reused.started
-        return Capture(origin, reused.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
+        return Capture(
+            origin, reused.blobs, depth, only, secrets=self.server.secrets, carried_from=carried_from
+        )
 
     async def _capture_server(self, initial: Capture, options: CaptureOptions, report: Report) -> None:
-        client = await self._new_client()
+        client = await self.server.new_client()
         capture = initial
         views: dict[Caller, ClientView] = {}
         stderr = None
@@ -311,7 +225,7 @@ class Capturer:
             is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
             if client.target.url and client.target.samples and options.depth is Depth.FULL:
                 is_quick = options.previous is not None and (options.is_watched or options.again is not None)
-                sampling = SamplingPass(client, self.monitor, options.previous, is_quick=is_quick)
+                sampling = SamplingPass(client, self.server.monitor, options.previous, is_quick=is_quick)
             source = ServerSource(client, initial.blobs)
             server_pass = ServerPass(
                 initial, source, options.previous, self.cache, makes_previews=options.makes_previews
@@ -364,39 +278,18 @@ class Capturer:
             views[control] = await self._connect_as(control, client.handshake)
 
     async def _connect_as(self, caller: Caller, known: Handshake) -> ClientView:
-        assert isinstance(self.target, ServerTarget)
         timeout = None
         if caller.era not in (Era.AUTO, known.era):
             # A server may ignore a protocol that it does not support. Do not wait the full timeout for it.
             timeout = _MIN_HANDSHAKE_SECONDS + 3 * known.startup_seconds
-        monitor = replace(self.monitor, open_browser=None)
-        pacing = self.client.pacing if self.client else None
-        client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
-        await self.use_second_client(client)
+        monitor = replace(self.server.monitor, open_browser=None)
+        client = await self.server.new_second_client(monitor, self.server.secrets, identity_for(caller))
         try:
             view = await view_on_own_connection(client, caller, timeout)
             await client.wait_for_exit()
             return view
         finally:
-            await self.close_second_client()
-
-    async def use_second_client(self, client: Client) -> Client:
-        """Make `client` the second connection. A stdio server is stopped first, so only one copy runs."""
-        await self.close_second_client()
-        if client.target.command and self.client:
-            await self.client.wait_for_exit()
-            await self.disconnect()
-        self.second_client = client
-        return client
-
-    async def close_second_client(self) -> None:
-        if self.second_client:
-            await self.second_client.close()
-            self.second_client = None
-
-
-def _own_identity(target: ServerTarget) -> Identity:
-    return Identity(name=target.client_name or OUR_CLIENT_NAME)
+            await self.server.close_second_client()
 
 
 def _identity_of(client: Client) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.checks.causes.failures.process import lost_its_port
+from inspector.inspection.run.build import Build
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind
@@ -14,7 +15,6 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.port import Port
-from inspector.sources.wire.process.build import run_build
 from inspector.sources.wire.process.http_server import HttpServerProcess
 
 _RESTARTED = Failure(FailureKind.STOPPED, "The server was stopped.")
@@ -94,7 +94,7 @@ class StartedServer:
         self.recipe = (target.start, target.build, folder, frozenset(target.env.items()), target.inherit_env)
         self._opened = time.monotonic()
         self._process: HttpServerProcess | None = None  # the one that this session used last
-        self._is_built = False
+        self._build = Build(target, monitor, secrets)
         self._is_idle = asyncio.Event()
         self._is_idle.set()
 
@@ -173,12 +173,8 @@ class StartedServer:
         await port.stop()
         self._process = None
         port.started = time.monotonic()
-        if self._target.build and (must_build or not self._is_built):
-            self._is_built = False
-            show_phase("Building")
-            if failure := await run_build(self._target, self.monitor.log, self.secrets):
-                return failure
-            self._is_built = True
+        if failure := await self._build.run(must_build=must_build, show_phase=show_phase):
+            return failure
         show_phase("Starting the server")
         port.recipe = self.recipe
         port.users = {self}

@@ -39,6 +39,7 @@ class Wait:
     def __init__(self, target: ServerTarget, capturer: Capturer, publisher: Publisher) -> None:
         self._target = target
         self._capturer = capturer
+        self._server = capturer.server
         self._publisher = publisher
         self._started = time.monotonic()
         self._attempts = 0
@@ -88,13 +89,13 @@ class Wait:
         passes: list[int] = []  # the number of samples in each, since the last attempt that did not pass
         while self._awaited and await self._pause(_SHORTEST_PAUSE if passes else pause, result):
             pause = min(2 * pause, _LONGEST_PAUSE)
-            self._capturer.monitor.begin_run(f"Attempt {self._attempts + 1}")
+            self._server.monitor.begin_run(f"Attempt {self._attempts + 1}")
             samples = self._samples_for_pass - sum(passes) if passes else self._target.samples
             try:
                 async with asyncio.timeout(self._seconds_left):
                     capture = await self._attempt(samples, options, lambda *_: None)
             except TimeoutError:
-                await self._capturer.disconnect()
+                await self._server.disconnect()
                 return
             has_failed |= result.verdict is Verdict.FAILED
             result = await self._judged(capture)
@@ -113,11 +114,11 @@ class Wait:
                 self._last, self._has_last_passed = capture, is_pass
 
     async def _attempt(self, samples: int, options: CaptureOptions, report: Report) -> Capture:
-        self._capturer.target = replace(self._target, samples=samples)
+        self._server.target = replace(self._target, samples=samples)
         try:
             return await self._capturer.capture(options, report)
         finally:
-            self._capturer.target = self._target
+            self._server.target = self._target
 
     async def _pause(self, seconds: float, result: Result) -> bool:
         """Sleep until the next attempt is due. Return false if there is no time for one."""
@@ -139,9 +140,9 @@ class Wait:
                 finally:
                     watching.cancel()
         except TimeoutError:
-            client = self._capturer.client
+            client = self._server.client
             failure = (client and client.pacing.refusal) or _OUT_OF_TIME
-            await self._capturer.disconnect()
+            await self._server.disconnect()
             return replace(self._capturer.take_so_far(), failure=failure)
 
     async def _expire_when_stalled(self, timer: asyncio.Timeout) -> None:
@@ -149,7 +150,7 @@ class Wait:
         active = time.monotonic()
         while self._seconds_left > 0 or time.monotonic() - active < _STALL_SECONDS:
             await asyncio.sleep(_POLL_SECONDS)
-            progress, client = self._publisher.state.progress, self._capturer.client
+            progress, client = self._publisher.state.progress, self._server.client
             if progress and progress.phase.startswith(_PREPARING):
                 active = self._started = time.monotonic()
             elif client:

@@ -8,7 +8,7 @@ from itertools import permutations
 
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.inspection.queue import Stopped
-from inspector.inspection.run.capture import STOPPED
+from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.pair import Tenant, TenantPair
 from inspector.model.evidence.capture import Capture

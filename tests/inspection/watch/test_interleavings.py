@@ -10,7 +10,7 @@ import watchfiles
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from inspector.inspection.run import capture
+from inspector.inspection.run import build
 from inspector.inspection.state import Trigger
 from inspector.inspection.watch import triggers
 from inspector.model.evidence.blobs import digest_of
@@ -166,7 +166,7 @@ def test_a_watch_ends_on_the_last_save_or_says_so(
     greeter, tmp_path_factory, monkeypatch, steps, writes_stamp
 ):
     world = World(tmp_path_factory.mktemp("project"), greeter, writes_stamp)
-    monkeypatch.setattr(capture, "run_build", world.build)
+    monkeypatch.setattr(build, "run_build", world.build)
     monkeypatch.setattr(watchfiles, "awatch", world.events)
     monkeypatch.setattr(triggers, "_DEBOUNCE_SECONDS", 0)
     monkeypatch.setenv("WATCHFILES_FORCE_POLLING", "false")
