@@ -38,12 +38,12 @@ def saying(serve):
 )
 def test_a_missing_file_of_the_skill(saying, text, written):
     result = saying("# Title\n" + text.format(written))
-    assert rules(result) == ["file-missing"]
-    assert finding(result, "file-missing").message.startswith(f"`{written}` is not a file")
+    assert rules(result) == ["named-file-missing"]
+    assert finding(result, "named-file-missing").message.startswith(f"`{written}` is not a file")
 
 
 def test_every_markdown_file_is_read(saying):
-    found = finding(saying("One\nSee `references/guides.md`.", "references/more.md"), "file-missing")
+    found = finding(saying("One\nSee `references/guides.md`.", "references/more.md"), "named-file-missing")
     assert (found.file, found.line) == ("skill://pdf/references/more.md", 2)
     assert found.message.endswith("Did you mean `references/guide.md`?")
 

@@ -168,6 +168,17 @@ simple(
     with_file("team/greet/SKILL.md", skill_md("greet")),
     lambda server: server.files.update({f"team/{path}": content for path, content in server.files.items()}),
 )
+
+
+@case
+def duplicate_name_in_folder(server, trips, folder):
+    other = skill_md("greet", description="Another." if trips else "The same.")
+    files = {"a/skills/greet/SKILL.md": skill_md("greet", description="The same."), "b/skills/greet/SKILL.md": other}
+    result = verify(PathTarget("plugins", write_tree(folder, files)))
+    assert rules(result) == (["duplicate-name-in-folder"] if trips else [])
+    return result
+
+
 simple(
     "frontmatter-invalid",
     both(
@@ -213,7 +224,7 @@ simple(
     with_skill(body="See `NOTES.md`.\n"),
     with_skill(body="See `notes.md`, and `x.md`.\n"),
 )
-simple("file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
+simple("named-file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
 simple("path-outside-skill", with_skill(body="See `../a.md`.\n"), with_skill(body="See `./notes.md`.\n"))
 simple("path-not-portable", with_skill(body="See {baseDir}/notes.md.\n"), with_skill(body="See notes.md.\n"))
 simple(

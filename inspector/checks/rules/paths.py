@@ -1,7 +1,7 @@
 """Resolves each path in a skill's Markdown against the manifests.
 
-Half of the file names that skills mention belong to the user's project, so a path that matches nothing is a
-warning only if it is plainly the skill's own.
+Half of the file names that skills mention belong to the user's project, so a path that matches nothing is
+reported only if it looks like the skill's own.
 """
 
 import posixpath
@@ -22,18 +22,18 @@ from inspector.model.text import count, shorten
 
 FILE_NEARLY_EXISTS = Rule(
     "file-nearly-exists",
-    Severity.WARNING,
+    Severity.NOTE,
     "Wrong file path",
     "The file is in another folder, or its name is spelled differently."
     " A model requests the path as written, which is not in the manifest, so a host must refuse it.",
     "Use the file's path from the manifest.",
     f"{SKILLS_SPEC}#relative-references",
 )
-FILE_MISSING = Rule(
-    "file-missing",
-    Severity.WARNING,
+NAMED_FILE_MISSING = Rule(
+    "named-file-missing",
+    Severity.NOTE,
     "Skill names a file that it does not have",
-    "The path is plainly the skill's own, but it is not in the manifest, so a host must refuse it.",
+    "The path looks like the skill's own, but it is not in the manifest, so a host must refuse it.",
     "Add the file to the skill, or remove the path from the text.",
     f"{SKILLS_SPEC}#relative-references",
 )
@@ -131,7 +131,7 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
         for (rule, written), finding in found.items()
         if written not in created or rule in (PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY)
     ]
-    yield from (finding for finding in findings if finding.severity is Severity.WARNING)
+    yield from (finding for finding in findings if finding.rule in (FILE_NEARLY_EXISTS.name, NAMED_FILE_MISSING.name))
     for rule in (PATH_OUTSIDE_SKILL, PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY):
         notes = [finding for finding in findings if finding.rule == rule.name]
         if notes:
@@ -288,7 +288,7 @@ class _SkillPage:
             message = (
                 f"`{shorten(written, 120)}` is not a file of the skill {shorten(owner.root or '', 120)}."
             )
-            return _PathProblem(FILE_MISSING, written, message, "Correct the path, or add the file there.")
+            return _PathProblem(NAMED_FILE_MISSING, written, message, "Correct the path, or add the file there.")
         if "://" in written:
             if any(uris.canonical(listed) == uri for _, listed, _ in context.catalog.resources):
                 return None
@@ -341,9 +341,9 @@ class _SkillPage:
         message = f"`{shorten(written, 120)}` is not a file of the skill."
         near = self._similar_file(path)
         if near is None:
-            return _PathProblem(FILE_MISSING, written, message)
+            return _PathProblem(NAMED_FILE_MISSING, written, message)
         message += f" Did you mean `{shorten(near, 120)}`?"
-        return _PathProblem(FILE_MISSING, written, message, "Correct the path, or add the file to the skill.")
+        return _PathProblem(NAMED_FILE_MISSING, written, message, "Correct the path, or add the file to the skill.")
 
     def _outside(self, start: int, written: str, why: str) -> _PathProblem | None:
         if self.around.is_sample(start) or _PLACEHOLDER.search(written):
