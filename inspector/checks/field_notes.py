@@ -10,7 +10,7 @@ from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, Rule
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import SkillResult
-from inspector.model.text import count, shorten
+from inspector.model.text import count, first_lines, shorten
 from inspector.model.values import Json, string
 
 FIELD_MISSPELLED = Rule(
@@ -129,14 +129,12 @@ def portability_notes(skills: Sequence[SkillResult], named_hosts: Sequence[str])
             continue
         lines = [
             f"{shorten(skill.label, 80)}: {shorten(', '.join(dict.fromkeys(items)), 100)}"
-            for skill, items in found[:_MOST_SHOWN]
+            for skill, items in found
         ]
-        if len(found) > _MOST_SHOWN:
-            lines.append(f"… and {len(found) - _MOST_SHOWN:,} more")
         yield FIELD_NOT_PORTABLE.finding(
             f"{objection.message} ({count(len(found), 'skill')}).",
             fix=objection.fix,
             count=len(found),
-            evidence="\n".join(lines),
+            evidence="\n".join(first_lines(lines, _MOST_SHOWN)),
             about=objection.about,
         )

@@ -1,14 +1,11 @@
-"""Finds the tools that a skill names, and the tool that a misspelled or outdated name probably means."""
+"""Finds the tool that a misspelled or outdated name probably means."""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from inspector.content import links
-from inspector.content.tool_mentions import tool_mentions
 from inspector.model.values import Json, member
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -23,33 +20,6 @@ _VERBS_TEXT = """
     set show start stop submit take update upload validate write
 """
 _VERBS = frozenset(_VERBS_TEXT.split())
-
-
-class NamedTool(NamedTuple):
-    """The first place where a skill names a tool."""
-
-    name: str
-    path: str
-    line: int
-
-
-def tools_named(texts: Iterable[tuple[str, str]], names: Container[str]) -> list[NamedTool]:
-    """Return the tools among `names` that a skill's Markdown names, including its `allowed-tools`.
-
-    `texts` has the path or URI, and the whole text, of each of the skill's files.
-    """
-    named: dict[str, NamedTool] = {}
-    for path, text in texts:
-        if links.is_markdown(path):
-            for offset, name in tools_in(text, names):
-                if name not in named:
-                    named[name] = NamedTool(name, path, text.count("\n", 0, offset) + 1)
-    return list(named.values())
-
-
-def tools_in(text: str, names: Container[str]) -> Iterator[tuple[int, str]]:
-    """Yield the offset and name of each mention of a tool among `names`."""
-    return ((mention.start, mention.name) for mention in tool_mentions(text) if mention.name in names)
 
 
 def _words(name: str) -> list[str]:

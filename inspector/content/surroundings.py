@@ -6,13 +6,12 @@ from functools import cached_property
 
 _REACH = 300
 _FENCE = re.compile(r"^[ \t>]*+(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)[^`\n]*+$", re.MULTILINE)
-_HEADING = re.compile(r"^#{1,6} .{0,200}", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s|\n\s*[\n*|#-]|\n\s*\d+\.")
 _SHELLS = frozenset(("", "bash", "sh", "shell", "zsh", "console", "powershell", "text", "txt"))
 
 
 class Surroundings:
-    """The line, sentence, section and code block at any offset of one text."""
+    """The line, sentence and code block at any offset of one text."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -32,10 +31,6 @@ class Surroundings:
     def sentence_after(self, offset: int) -> str:
         return _SENTENCE_END.split(self.text[offset : offset + _REACH], maxsplit=1)[0]
 
-    def heading(self, offset: int) -> str:
-        index = bisect_right(self._headings, offset, key=re.Match.start)
-        return self._headings[index - 1][0] if index else ""
-
     def language(self, offset: int) -> str | None:
         """Return the language of the code block at an offset, which may be empty, or `None` in prose."""
         index = bisect_right(self._fences, offset, key=re.Match.start)
@@ -48,10 +43,6 @@ class Surroundings:
     @cached_property
     def _line_breaks(self) -> list[int]:
         return [found.start() for found in re.finditer("\n", self.text)]
-
-    @cached_property
-    def _headings(self) -> list[re.Match[str]]:
-        return [found for found in _HEADING.finditer(self.text) if self.language(found.start()) is None]
 
     @cached_property
     def _fences(self) -> list[re.Match[str]]:

@@ -1,7 +1,7 @@
 """Finds the words of a text that may be tool names, and the arguments that it shows for a tool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -46,6 +46,10 @@ def tool_mentions(text: str) -> Iterator[ToolWord]:
     ):
         if not text.endswith(("def ", "function "), 0, found.start()):
             yield ToolWord(found.start(), found.end(), found["name"], found["server"])
+
+
+def tools_in(text: str, names: Container[str]) -> Iterator[ToolWord]:
+    return (mention for mention in tool_mentions(text) if mention.name in names)
 
 
 def is_called_a_tool(mention: ToolWord, around: Surroundings) -> bool:

@@ -5,11 +5,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from inspector.checks.shared_evidence import SharedEvidence
-from inspector.checks.tool_names import ToolNames, tools_named
+from inspector.checks.tool_names import ToolNames
 from inspector.content.links import is_markdown
+from inspector.content.surroundings import Surroundings
+from inspector.content.tool_mentions import tools_in
 from inspector.diff.sides import Side
 from inspector.diff.similarity import Phrases, similar_pairs
 from inspector.model.results.comparison import Change, Comparison, ToolChange, ToolMention
@@ -54,9 +57,8 @@ def with_tools(comparison: Comparison, left: Side, right: Side) -> Comparison:
             changes.append(ToolChange(Change.ADDED, None, tool))
     changes.sort(key=lambda tool: (not tool.named_by, _ORDER.index(tool.change), tool.name))
     gaps = comparison.not_compared
-    if gone and (
-        unread := [skill.label for skill in skills if None in dict(_markdown(skill, right)).values()]
-    ):
+    unread = [skill.label for skill in skills if gone and None in dict(_markdown(skill, right)).values()]
+    if unread:
         gaps += (f"These skills were not fully read, and may name a tool that is gone: {some_of(unread)}.",)
     return replace(comparison, tools=tuple(changes), not_compared=gaps)
 
@@ -72,8 +74,12 @@ def _mentions(skills: list[SkillResult], names: Collection[str], side: Side) -> 
     for skill in skills if wanted else ():
         uris = {file.path: file.uri for file in skill.files}
         for path, content in _markdown(skill, side):
-            for named in tools_named([(path, (content or b"").decode(errors="replace"))], wanted):
-                mentions[named.name].append(ToolMention(skill.key, skill.label, uris[path], path, named.line))
+            around = Surroundings((content or b"").decode(errors="replace"))
+            lines: dict[str, int] = {}
+            for mention in tools_in(around.text, wanted):
+                lines.setdefault(mention.name, around.line(mention.start))
+            for name, line in lines.items():
+                mentions[name].append(ToolMention(skill.key, skill.label, uris[path], path, line))
     return mentions
 
 
@@ -83,7 +89,7 @@ def _renamed(old: _Tools, new: _Tools) -> dict[str, str]:
     added = {name: tool for name, tool in new.items() if name not in old}
     kept = [tool for name, tool in new.items() if name in old]
     pairs = {}
-    for search in (_by_definition, _by_description, _by_name, _by_phrases):
+    for search in (_by_definition, partial(_by_unique, _description), _by_name, _by_phrases):
         if not (removed and added):
             break
         found = search(removed, added, kept)
@@ -97,10 +103,6 @@ def _renamed(old: _Tools, new: _Tools) -> dict[str, str]:
 
 def _by_definition(removed: _Tools, added: _Tools, kept: list[Json]) -> dict[str, str]:
     return _by_unique(lambda tool: _description(tool) and _text(tool), removed, added, kept)
-
-
-def _by_description(removed: _Tools, added: _Tools, kept: list[Json]) -> dict[str, str]:
-    return _by_unique(_description, removed, added, kept)
 
 
 def _by_unique(

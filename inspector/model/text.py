@@ -54,6 +54,13 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     return shown
 
 
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    """Return the first lines, and then one that counts the rest."""
+    if len(lines) > most:
+        return [*lines[:most], f"… and {len(lines) - most:,} more"]
+    return list(lines)
+
+
 def unique_names(names: Iterable[str]) -> list[str]:
     """Return the names, with a number after each repeat, as in `local (2)`."""
     unique: dict[str, None] = {}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from inspector.checks.tool_names import ToolNames, tools_in
+from inspector.checks.tool_names import ToolNames
 from inspector.content.mentions import UNSPACED_SCRIPTS
+from inspector.content.tool_mentions import tools_in
 from inspector.review.matches import ReviewMatch
 
 _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
@@ -39,5 +40,4 @@ def hosts(text: str) -> Iterator[ReviewMatch]:
 
 
 def tools(text: str, names: ToolNames) -> Iterator[ReviewMatch]:
-    for offset, name in tools_in(text, names):
-        yield ReviewMatch(offset, name)
+    return (ReviewMatch(mention.start, mention.name) for mention in tools_in(text, names))

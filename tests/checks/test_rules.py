@@ -173,7 +173,10 @@ simple(
 @case
 def duplicate_name_in_folder(server, trips, folder):
     other = skill_md("greet", description="Another." if trips else "The same.")
-    files = {"a/skills/greet/SKILL.md": skill_md("greet", description="The same."), "b/skills/greet/SKILL.md": other}
+    files = {
+        "a/skills/greet/SKILL.md": skill_md("greet", description="The same."),
+        "b/skills/greet/SKILL.md": other,
+    }
     result = verify(PathTarget("plugins", write_tree(folder, files)))
     assert rules(result) == (["duplicate-name-in-folder"] if trips else [])
     return result
@@ -224,7 +227,9 @@ simple(
     with_skill(body="See `NOTES.md`.\n"),
     with_skill(body="See `notes.md`, and `x.md`.\n"),
 )
-simple("named-file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
+simple(
+    "named-file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n")
+)
 simple("path-outside-skill", with_skill(body="See `../a.md`.\n"), with_skill(body="See `./notes.md`.\n"))
 simple("path-not-portable", with_skill(body="See {baseDir}/notes.md.\n"), with_skill(body="See notes.md.\n"))
 simple(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.checks.tool_names import tools_named
+from inspector.content.tool_mentions import tools_in
 from tests.servers.scripted import skill_md
 from tests.support import finding, rules, verify
 
@@ -26,17 +26,10 @@ def saying(greeter):
     return result
 
 
-def test_the_tools_that_a_skill_names_are_found_once():
-    texts = [
-        ("SKILL.md", "---\nallowed-tools:\n  - fetch\n---\nFirst search, then call get_order.\n"),
-        ("references/more.md", "`get_order`\nmcp__shop__refund"),
-        ("scripts/run.py", "list_orders()"),
-    ]
-    assert tools_named(texts, {"fetch", "search", "get_order", "refund", "list_orders"}) == [
-        ("fetch", "SKILL.md", 3),
-        ("get_order", "SKILL.md", 5),
-        ("refund", "references/more.md", 2),
-    ]
+def test_a_plain_word_is_a_tool_only_where_it_is_marked():
+    text = "---\nallowed-tools:\n  - fetch\n---\nFirst search, then call get_order.\nmcp__shop__refund"
+    found = tools_in(text, {"fetch", "search", "get_order", "refund", "list_orders"})
+    assert [mention.name for mention in found] == ["fetch", "get_order", "refund"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ reported only if it looks like the skill's own.
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -71,9 +71,10 @@ _COMMON_NAME = re.compile(
 )
 _USUAL_FOLDERS = frozenset(("assets", "reference", "references", "script", "scripts"))
 _SKILL_FOLDERS = _USUAL_FOLDERS | {"examples", "resources", "rules", "templates", "workflows"}
-# The start of a path to where a host has installed skills or a plugin.
+# The start of a path to where a host has installed this skill, a plugin, or all skills.
 _INSTALLED = re.compile(
-    r"\$\{?\w*(?:SKILL_(?:DIR|ROOT|PATH)|PLUGIN_ROOT)\}?/|\{baseDir\}/|(?:.*/)?skills/(?=[\w.-]+/)"
+    r"(?P<own>\$\{?\w*SKILL_(?:DIR|ROOT|PATH)\}?/|\{baseDir\}/)|(?P<plugin>\$\{?\w*PLUGIN_ROOT\}?/)"
+    r"|(?:.*/)?skills/(?=[\w.-]+/)"
 )
 _FILE = re.compile(r"[\w./-]*\w\.[a-z][a-z0-9]{0,5}")
 _PLACEHOLDER = re.compile(r"\b(foo|bar|x+|my|your|some|file|name|filename|path|topic)\b|[a-z_-]N\b|\.\.\.")
@@ -100,18 +101,10 @@ _INTERPRETERS = {
 _RUN_IN_PROSE = re.compile(r"\b(run|execute):? `$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _PathProblem:
-    rule: Rule
-    written: str
-    message: str
-    fix: str | None = None
-
-
 def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
     if not context.knows_all_files:
         return
-    found: dict[tuple[Rule, str], Finding] = {}
+    found: dict[tuple[str, str], Finding] = {}
     created: set[str] = set()
     for uri, text in context.texts():
         path = context.paths[uri]
@@ -119,27 +112,26 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
             continue
         page = _SkillPage(context, path, text[: limits.LINK_CHECK_BYTES])
         for offset, problem in sorted(islice(page.problems(), _MOST_PER_FILE), key=lambda each: each[0]):
-            written = shorten(problem.written, 120)
-            if (problem.rule, written) not in found:
-                found[problem.rule, written] = problem.rule.finding(
-                    problem.message, file=uri, line=page.around.line(offset), fix=problem.fix, about=written
-                )
+            placed = replace(problem, file=uri, line=page.around.line(offset))
+            found.setdefault((problem.rule, problem.about), placed)
         created |= page.not_expected
 
-    findings = [
-        finding
-        for (rule, written), finding in found.items()
-        if written not in created or rule in (PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY)
-    ]
-    yield from (finding for finding in findings if finding.rule in (FILE_NEARLY_EXISTS.name, NAMED_FILE_MISSING.name))
+    for rule in (FILE_NEARLY_EXISTS, NAMED_FILE_MISSING, PATH_OUTSIDE_SKILL):
+        for written in created:
+            found.pop((rule.name, written), None)
     for rule in (PATH_OUTSIDE_SKILL, PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY):
-        notes = [finding for finding in findings if finding.rule == rule.name]
-        if notes:
-            first = notes[0]
-            message = first.message
+        if notes := [found.pop(key) for key in list(found) if key[0] == rule.name]:
+            message = notes[0].message
             if len(notes) > 1:
                 message += f" The skill has {count(len(notes) - 1, 'more path')} like this."
-            yield rule.finding(message, file=first.file, line=first.line, fix=first.fix, count=len(notes))
+            found[rule.name, ""] = replace(notes[0], message=message, count=len(notes), about="")
+    yield from found.values()
+
+
+def _about(rule: Rule, written: str, message: str, fix: str | None = None) -> Finding:
+    """Return a finding whose message has the written path in place of `{}`."""
+    shown = shorten(written, 120)
+    return rule.finding(message.replace("{}", f"`{shown}`", 1), fix=fix, about=shown)
 
 
 class _SkillPage:
@@ -152,7 +144,7 @@ class _SkillPage:
         self.around = Surroundings(text)
         self.not_expected: set[str] = set()  # paths that the text shows to be examples or outputs
 
-    def problems(self) -> Iterator[tuple[int, _PathProblem]]:
+    def problems(self) -> Iterator[tuple[int, Finding]]:
         """Yield each problem with its offset."""
         mentions = [
             mention
@@ -166,7 +158,8 @@ class _SkillPage:
             elif (mention.path, self.around.line(mention.start)) in exact:
                 self.not_expected.add(mention.written)  # "Copy `assets/a.sh` to `scripts/a.sh`"
             elif self._misleads(mention):
-                yield mention.start, _near_miss(mention.written, mention.path)
+                message = f"The text says {{}}, but the file is `{shorten(mention.path, 120)}`."
+                yield mention.start, _about(FILE_NEARLY_EXISTS, mention.written, message)
 
         resolved = {mention.end for mention in mentions}
         for start, written in written_paths(self.around.text):
@@ -181,21 +174,19 @@ class _SkillPage:
         below = mention.written[installed.end() :]
         if below == mention.path:
             return replace(mention, match=Match.EXACT)
-        if "PLUGIN_ROOT" in installed[0] or installed[0].endswith("skills/"):
-            return None
-        return mention
+        return mention if installed["own"] else None
 
-    def _of_own_file(self, mention: Mention) -> Iterator[_PathProblem]:
+    def _of_own_file(self, mention: Mention) -> Iterator[Finding]:
         written, path = shorten(mention.written, 120), shorten(mention.path, 120)
         installed = _INSTALLED.match(mention.written)
         if installed and "://" not in written and not mention.path.startswith(installed[0]):
-            message = f"`{written}` depends on where a host installs the skill."
-            yield _PathProblem(PATH_NOT_PORTABLE, written, message, f"Write `{path}`.")
+            message = "{} depends on where a host installs the skill."
+            yield _about(PATH_NOT_PORTABLE, written, message, f"Write `{path}`.")
         interpreter = _INTERPRETERS.get(posixpath.splitext(mention.path)[1])
         is_program = interpreter or re.fullmatch(r"(scripts|bin)/[\w-]+", mention.path)
         if "/" in written and is_program and self._is_command(mention):
             fix = interpreter and f"Write `{interpreter} {path}`."
-            yield _PathProblem(SCRIPT_RUN_DIRECTLY, path, f"The text runs `{written}` directly.", fix)
+            yield SCRIPT_RUN_DIRECTLY.finding(f"The text runs `{written}` directly.", fix=fix, about=path)
 
     def _is_command(self, mention: Mention) -> bool:
         around = self.around
@@ -246,7 +237,7 @@ class _SkillPage:
     def _named_folders(self) -> set[str]:
         return {part for _, path in written_paths(self.around.text) for part in path.split("/")[:-1]}
 
-    def _of_unknown_path(self, start: int, written: str) -> _PathProblem | None:
+    def _of_unknown_path(self, start: int, written: str) -> Finding | None:
         if written.startswith("skill://"):
             return self._of_uri(start, written, written)
         installed = _INSTALLED.match(written)
@@ -254,11 +245,11 @@ class _SkillPage:
         if "://" in written or not _FILE.fullmatch(below):
             return None
         root = self._context.entry.root or ""
-        if installed and ("PLUGIN_ROOT" in installed[0] or installed[0].endswith("skills/")):
+        if installed and not installed["own"]:
             name, _, inside = below.removeprefix("skills/").partition("/")
             if name == root.rpartition("/")[2] and inside:
                 return self._missing(start, written, inside)
-            if "PLUGIN_ROOT" in installed[0] or name in self._context.shared.names:
+            if installed["plugin"] or name in self._context.shared.names:
                 return self._outside(start, written, "is outside the skill, in a folder that a host installs")
             return None
         if installed and not below.startswith("../"):
@@ -270,7 +261,7 @@ class _SkillPage:
             return self._of_uri(start, written, uris.joined(f"{root}/{uris.SKILL_FILE}", candidates[0]))
         return self._of_relative_path(start, written, candidates[0 if written.startswith("../") else -1])
 
-    def _of_uri(self, start: int, written: str, uri: str) -> _PathProblem | None:
+    def _of_uri(self, start: int, written: str, uri: str) -> Finding | None:
         """Check a URI, or a path that leaves the skill, against the other skills."""
         context = self._context
         uri = uris.canonical(uri).removesuffix("/")
@@ -285,10 +276,8 @@ class _SkillPage:
                 return None
             return self._outside(start, written, "is in another skill, which a host may not have loaded")
         if owner and self._is_expected(start, written) and written not in self._links:
-            message = (
-                f"`{shorten(written, 120)}` is not a file of the skill {shorten(owner.root or '', 120)}."
-            )
-            return _PathProblem(NAMED_FILE_MISSING, written, message, "Correct the path, or add the file there.")
+            message = f"{{}} is not a file of the skill {shorten(owner.root or '', 120)}."
+            return _about(NAMED_FILE_MISSING, written, message, "Correct the path, or add the file there.")
         if "://" in written:
             if any(uris.canonical(listed) == uri for _, listed, _ in context.catalog.resources):
                 return None
@@ -298,7 +287,7 @@ class _SkillPage:
             return self._outside(start, written, "leaves the skill, and is not in any listed skill")
         return None
 
-    def _of_relative_path(self, start: int, written: str, path: str) -> _PathProblem | None:
+    def _of_relative_path(self, start: int, written: str, path: str) -> Finding | None:
         folder = path.partition("/")[0]
         # A skill about writing skills is full of made-up paths, and a template's paths are for its output.
         is_about_skills = "skill" in (self._context.entry.name or "")
@@ -331,24 +320,24 @@ class _SkillPage:
             path: posixpath.splitext(path)[0] for path in self._context.paths.values() if path != self._path
         }
 
-    def _missing(self, start: int, written: str, path: str) -> _PathProblem | None:
+    def _missing(self, start: int, written: str, path: str) -> Finding | None:
         context = self._context
         left_out = context.shared.omissions.skip_reason(context.skill, path)
         if path in context.files_and_folders or (left_out and left_out.is_gap):
             return None
         if written in self._links or not self._is_expected(start, written):
             return None
-        message = f"`{shorten(written, 120)}` is not a file of the skill."
-        near = self._similar_file(path)
-        if near is None:
-            return _PathProblem(NAMED_FILE_MISSING, written, message)
-        message += f" Did you mean `{shorten(near, 120)}`?"
-        return _PathProblem(NAMED_FILE_MISSING, written, message, "Correct the path, or add the file to the skill.")
+        message = "{} is not a file of the skill."
+        fix = None
+        if near := self._similar_file(path):
+            message += f" Did you mean `{shorten(near, 120)}`?"
+            fix = "Correct the path, or add the file to the skill."
+        return _about(NAMED_FILE_MISSING, written, message, fix)
 
-    def _outside(self, start: int, written: str, why: str) -> _PathProblem | None:
+    def _outside(self, start: int, written: str, why: str) -> Finding | None:
         if self.around.is_sample(start) or _PLACEHOLDER.search(written):
             return None
-        return _PathProblem(PATH_OUTSIDE_SKILL, written, f"`{shorten(written, 120)}` {why}.")
+        return _about(PATH_OUTSIDE_SKILL, written, f"{{}} {why}.")
 
     def _is_expected(self, start: int, written: str) -> bool:
         """Return whether the text expects this skill to have the file already."""
@@ -370,8 +359,3 @@ class _SkillPage:
         others = self._context.shared.names.intersection(re.findall(r"[\w-]+", sentence))
         is_elsewhere = any("-" in str(name) for name in others - {self._context.entry.name})
         return not (is_elsewhere or _OF_ANOTHER_SKILL.search(sentence))
-
-
-def _near_miss(written: str, path: str) -> _PathProblem:
-    message = f"The text says `{shorten(written, 120)}`, but the file is `{shorten(path, 120)}`."
-    return _PathProblem(FILE_NEARLY_EXISTS, written, message)

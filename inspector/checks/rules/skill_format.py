@@ -189,26 +189,12 @@ def check_text_fields(context: SkillContext) -> Iterator[Finding]:
         yield _field_finding(context, NAME_INVALID, problem, "name", fix=fix)
     problem = _text_problem(fields.get("description", ABSENT), 1024)
     if problem:
-        yield _field_finding(
-            context,
-            DESCRIPTION_INVALID,
-            problem,
-            "description",
-            fix=_fix_for_text(
-                fields.get("description"),
-                "Add a `description` that says what the skill does and when to use it.",
-            ),
-        )
-    if "compatibility" in fields:
-        problem = _text_problem(fields["compatibility"], 500)
-        if problem:
-            yield _field_finding(
-                context,
-                COMPATIBILITY_INVALID,
-                problem,
-                "compatibility",
-                fix=_fix_for_text(fields["compatibility"], "Leave it out."),
-            )
+        if_empty = "Add a `description` that says what the skill does and when to use it."
+        fix = _fix_for_text(fields.get("description"), if_empty)
+        yield _field_finding(context, DESCRIPTION_INVALID, problem, "description", fix=fix)
+    if "compatibility" in fields and (problem := _text_problem(fields["compatibility"], 500)):
+        fix = _fix_for_text(fields["compatibility"], "Leave it out.")
+        yield _field_finding(context, COMPATIBILITY_INVALID, problem, "compatibility", fix=fix)
 
 
 def check_metadata(context: SkillContext) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from inspector.model.evidence.capture import Capture, Found
 from inspector.model.evidence.tenants import MISSING, Access, ComparedItem, ComparedRequest, TenantCheck
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.matching import matches_skill, unmatched_globs
-from inspector.model.text import count, some_of
+from inspector.model.text import count, first_lines, some_of
 from inspector.model.values import string
 
 _CACHING = f"{BASE_SPEC}/server/utilities/caching"
@@ -85,8 +85,7 @@ def check_cache_scope(catalog: Catalog) -> Iterator[Finding]:
     for method, found in leaks.items():
         others = list(dict.fromkeys(check.other_name for check, _ in found))
         lines = [line for check, request in found for line in _differences(check, request)]
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES:] = [f"… and {len(lines) - _MOST_LINES:,} more"]
+        lines = first_lines(lines, _MOST_LINES)
         names = _joined([found[0][0].own_name, *others])
         replies = (each for each in catalog.replies[method] if each.params.get("uri") == found[0][1].uri)
         yield CACHE_SCOPE_LEAK.finding(
