@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from inspector.checks.causes.failed_request import a_few_of
 from inspector.checks.causes.inventory import advice
 from inspector.checks.causes.inventory.traces import Inventory, SkillTrace, TracePlace, name_in, plain_name
 from inspector.checks.context import Catalog
@@ -106,7 +105,7 @@ def check_other_traces(catalog: Catalog) -> Iterator[Finding]:
     # With a source folder, `source-differs` names each missing skill, and quotes the log.
     logged = [line for line in inventory.log if _SKIPPED.search(line) and not _OUR_REQUEST.search(line)]
     if logged and not capture.source:
-        first = a_few_of([f'"{logged[0].strip()}"'])
+        first = shorten(f'"{logged[0].strip()}"', 120)
         sentences.append(f"The log has {count(len(logged), 'line')} about a skipped skill, such as {first}.")
         lines += [f"In the log: {shorten(line.strip(), 300)}" for line in logged[:_MOST_LINES]]
     if sentences:

@@ -1,6 +1,7 @@
 """Puts an inventory into words: where the skills are, what a host lacks, and the next step."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from inspector.checks.causes.failed_request import a_few_of
 from inspector.checks.causes.inventory.traces import LISTS, Inventory, SkillTrace, TracePlace
@@ -8,7 +9,7 @@ from inspector.model import uris
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION, Kind
 from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.settings.target import Era
-from inspector.model.text import count, one_line, shorten
+from inspector.model.text import count, first_lines, one_line, shorten
 from inspector.model.values import member, string
 
 DECLARE = f'declare capabilities.extensions["{EXTENSION}"], and implement skills/list and skills/get'
@@ -38,7 +39,8 @@ def where_they_are(traces: Sequence[SkillTrace]) -> str:
             continue
         what = a_few_of(addresses)
         if place is TracePlace.SOURCE:
-            named = list({trace.where: trace for trace in reversed(named)}.values())[::-1]
+            # A skill's first trace has its folder's name, and a second may have its own name.
+            named = [next(same) for _, same in groupby(named, lambda trace: trace.where)]
         if names := list(dict.fromkeys(trace.name for trace in named)):
             what = f"{count(len(names), 'skill')} ({a_few_of(names)})"
             if place is not TracePlace.SOURCE:
@@ -52,12 +54,9 @@ def trace_lines(traces: Sequence[SkillTrace]) -> list[str]:
     """Return a line for each of the first few traces in each place."""
     lines = []
     for place in dict.fromkeys(trace.place for trace in traces):
-        own = {trace.where: trace for trace in traces if trace.place is place}
-        for trace in list(own.values())[:_MOST_LINES]:
-            detail = f" ({trace.detail})" if trace.detail else ""
-            lines.append(one_line(shorten(f"In {place}: {trace.where}{detail}", 300)))
-        if len(own) > _MOST_LINES:
-            lines.append(f"… and {len(own) - _MOST_LINES:,} more")
+        own = {t.where: f" ({t.detail})" if t.detail else "" for t in traces if t.place is place}
+        shown = [one_line(shorten(f"In {place}: {where}{detail}", 300)) for where, detail in own.items()]
+        lines += first_lines(shown, _MOST_LINES)
     return lines
 
 
@@ -87,8 +86,8 @@ def where_we_looked(inventory: Inventory) -> str:
 
 
 def has_skill_files(traces: Sequence[SkillTrace]) -> bool:
-    files = (trace for trace in traces if trace.place in (*SERVED[:3], TracePlace.MANIFEST))
-    return any(uris.is_skill_uri(trace.where) for trace in files)
+    places = (TracePlace.GET, TracePlace.READ, TracePlace.RESOURCE, TracePlace.MANIFEST)
+    return any(trace.place in places and uris.is_skill_uri(trace.where) for trace in traces)
 
 
 def _without_frontmatter(inventory: Inventory, traces: Sequence[SkillTrace]) -> list[str]:

@@ -187,12 +187,11 @@ class Inventory:
 
     def _in_resources(self) -> Iterator[SkillTrace]:
         roots = {uris.canonical(skill.entry.root or "") for skill in self.capture.skills}
-        templates = self.listed("resources/templates/list")
-        for place, key, listed in (
-            (TracePlace.RESOURCE, "uri", self.listed("resources/list")),
-            (TracePlace.TEMPLATE, "uriTemplate", templates),
+        for place, key, method in (
+            (TracePlace.RESOURCE, "uri", "resources/list"),
+            (TracePlace.TEMPLATE, "uriTemplate", "resources/templates/list"),
         ):
-            found = {string(item, key) or "": item for item in listed}
+            found = {string(item, key) or "": item for item in self.listed(method)}
             own_roots = {uris.skill_root(uris.canonical(uri)) for uri in found if uri.endswith("/SKILL.md")}
             for uri, item in found.items():
                 above = uris.ancestors(uri)
