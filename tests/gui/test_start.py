@@ -1,6 +1,5 @@
 """The window starts an HTTP server, shows its log, and stops it."""
 
-
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.model.command_lines import join_command
 from inspector.model.settings.target import ServerTarget
