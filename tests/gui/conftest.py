@@ -13,6 +13,7 @@ from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton, QToolButton
 
 from inspector.gui.application import StartupOptions, make_application, open_window, run_until_done
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.table import TableModel
 from inspector.gui.widgets.tree_model import TreeModel
 from inspector.model.command_lines import join_command
@@ -214,7 +215,30 @@ class User:
 
     @property
     def banner(self):
-        return self.detail.banner.text.text() if self.detail.banner.isVisible() else ""
+        """The warning above the tabs, and the finding that is shown in full."""
+        banner, findings = self.detail.banner, self.detail.findings
+        caution = banner.text.text() if banner.isVisible() else ""
+        return caution + (findings.page.toPlainText() if findings.page.isVisible() else "")
+
+    @property
+    def verdict(self):
+        """The top of the Overview, when that is in front."""
+        verdict = self.detail.overview.verdict
+        return verdict.toPlainText() if verdict.isVisible() else ""
+
+    @property
+    def overview(self):
+        """What the Overview says below the verdict and the findings."""
+        return self.detail.overview.about.toPlainText()
+
+    def show_target(self, tab="Overview"):
+        self.do(lambda: self.space.select(TreeSelection(self.space.current)))
+        self.tab(tab)
+
+    def findings(self):
+        """The rows of the Findings tab, which this opens."""
+        self.show_target("Findings")
+        return self.rows(self.detail.all_findings)
 
     @property
     def preview(self):

@@ -1,4 +1,4 @@
-"""The heading, the banner and the tabs for whatever is selected."""
+"""The heading, the findings and the tabs for whatever is selected."""
 
 import json
 from collections.abc import Sequence
@@ -9,23 +9,25 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from inspector.gui import badges, theme
 from inspector.gui.detail import tables
+from inspector.gui.detail.caution import CautionBanner
 from inspector.gui.detail.cost.catalog import CatalogView, hosts_with_catalog
 from inspector.gui.detail.cost.tokens import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
+from inspector.gui.detail.findings.all import FindingsList
+from inspector.gui.detail.findings.card import PageFindings
 from inspector.gui.detail.frontmatter import show_frontmatter
 from inspector.gui.detail.hosts.view import HostsView
-from inspector.gui.detail.overview import show_overview
+from inspector.gui.detail.overview import Overview
 from inspector.gui.detail.preview import Preview, has_other_source, read_selection, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
 from inspector.gui.detail.timeline import TimelineView
-from inspector.gui.detail.verdict_banner import VerdictBanner
 from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.status import target_badge
 from inspector.gui.widgets.banner import Heading
-from inspector.gui.widgets.basics import Panel, column, splitter
+from inspector.gui.widgets.basics import Panel, column
 from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.source import SourceView
@@ -37,7 +39,7 @@ from inspector.inspection import Stopped
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Reply
-from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.findings import Finding, Severity, by_cause
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
 from inspector.model.values import Json
 
@@ -56,9 +58,11 @@ class DetailPane(Panel):
         self._read_error = ""
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
-        self.banner = VerdictBanner()
+        self._grouped: tuple[Result | None, list[list[Finding]]] = (None, [])
+        self.banner = CautionBanner()
+        self.findings = PageFindings()
+        self.all_findings = FindingsList()
         self.timeline = TimelineView()
-        self.overview = RichView("Overview")
         self.costs = CostPanel(worker)
         self.costs.opened.connect(self._go_to_skill)
         self.costs.opened.connect(self.focus_content)
@@ -76,12 +80,15 @@ class DetailPane(Panel):
         self.catalog = CatalogView()
         self.catalog.opened.connect(self._go_to_skill)
         self.reviews = Reviews(worker, self)
+        self.overview = Overview(self.reviews)
         pages = {
             "Timeline": self.timeline,
-            "Overview": splitter((self.overview, 420), (self.costs, 470)),
+            "Overview": self.overview,
+            "Findings": self.all_findings,
             "Preview": self.preview,
             "Hosts": self.hosts,
             "What the model sees": self.catalog,
+            "Tokens": self.costs,
             "Review": self.reviews.page,
             "Exchange": self.exchange,
             "Source": self.source,
@@ -98,9 +105,12 @@ class DetailPane(Panel):
         self.hosts.opened.connect(self._go_to_skill)
         self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
         self.reviews.ready.connect(partial(self.tabs.fill_again, "Overview", "Review"))
-        top = column(
-            self.heading, self.cost_line, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4
-        )
+        self.findings.chosen.connect(self.go_to_finding)
+        self.findings.list_wanted.connect(self._show_list)
+        self.all_findings.opened.connect(self.go_to_finding)
+        self._above_tabs = column(self.findings)
+        parts = (self.heading, self.cost_line, self.banner, self._above_tabs, self.reviews.brief)
+        top = column(*parts, margins=(14, 9, 14, 3), gap=4)
         self.setLayout(column(top, self.tabs, None, grows=self.tabs))
         QTimer.singleShot(_AFTER_FIRST_PAINT_MILLISECONDS, self, self._compile_templates)
 
@@ -190,7 +200,9 @@ class DetailPane(Panel):
             return
         opened = place.opened
         if place.skill is None:
-            self.heading.show_heading(opened.name, _address(opened), "", target_badge(opened))
+            has_verdict = opened.result and not opened.progress and not opened.problem
+            badge = None if has_verdict else target_badge(opened)  # the Overview has the verdict
+            self.heading.show_heading(opened.name, _address(opened), "", badge)
         shown = (
             place.skill or opened.result,
             opened.problem,
@@ -203,6 +215,7 @@ class DetailPane(Panel):
         if self._shown and all(one is other for one, other in zip(shown, self._shown, strict=True)):
             if place.skill:
                 self.tabs.fill_again("Hosts")  # a verdict can change while the skill does not
+                self._show_position()
             return
         self._shown = shown
         self.reviews.follow(place)
@@ -210,11 +223,44 @@ class DetailPane(Panel):
         if place.skill and place.capture:
             fillers, front = self._show_skill(place, place.skill, place.capture)
         else:
-            fillers = self._show_target(opened)
+            fillers = self._show_target(place)
             front = "Overview"
-            if opened.is_recording or "Timeline" in fillers:
+            if self._finding is None and (opened.is_recording or "Timeline" in fillers):
                 front = "Timeline"
         self.tabs.offer(fillers, front if is_new else None)
+        self._show_position()
+
+    def problems(self) -> list[Finding]:
+        """Return the findings that F8 stops at, in the order of the list."""
+        findings = (finding for group in self._groups() for finding in group)
+        return [finding for finding in findings if finding.severity is not Severity.NOTE]
+
+    @property
+    def problem_in_view(self) -> Finding | None:
+        """The finding that is shown in full, unless its own page is elsewhere."""
+        if self.findings.is_preview or not self.findings.isVisibleTo(self):
+            return None
+        return self.findings.finding
+
+    def _groups(self) -> list[list[Finding]]:
+        result = self._place.opened.result if self._place else None
+        if result is not self._grouped[0]:
+            self._grouped = (result, by_cause(result.separate_findings) if result else [])
+        return self._grouped[1]
+
+    def _show_position(self) -> None:
+        problems = self.problems()
+        finding = self.findings.finding
+        number = problems.index(finding) + 1 if finding and finding in problems else 0
+        self.findings.show_position(number, len(problems))
+
+    def _show_list(self, finding: Finding | None) -> None:
+        if self._place:
+            self.go.emit(TreeSelection(self._place.opened))
+            self.tabs.setCurrentWidget(self.all_findings)
+            self.all_findings.setFocus()
+        if finding:
+            self.all_findings.show_places_of(finding)
 
     def _go_to_file(self, file: FileResult) -> None:
         if self._place:
@@ -227,26 +273,29 @@ class DetailPane(Panel):
     def _show_json(self, subject: object, value: Json) -> None:
         self.json.show_text(subject, json.dumps(value, indent=2, ensure_ascii=False), "json")
 
-    def _show_target(self, opened: OpenTarget) -> Fillers:
+    def _show_target(self, place: TreeSelection) -> Fillers:
+        opened = place.opened
         result = opened.result
-        if opened.problem:
-            self.banner.show_problem(opened)
-        elif result is None or opened.state.is_outdated:
-            text = "Skills appear on the left as they arrive."
-            if opened.progress and opened.progress.awaited:
-                text = f"Waiting for {opened.progress.awaited}. Stop shows what the last attempt found."
-            self.banner.say(text, badges.UNCHECKED)
+        self.banner.show_target(opened)
+        if result is None or (opened.state.is_outdated and not opened.problem):
+            self.findings.show_findings(place, [], None)
             return {}
-        else:
-            self.banner.show_result(opened, result, self._finding_among(result.separate_findings))
-        if result is None:
-            return {}
+        groups = self._groups()
+        finding = self._finding_among(result.separate_findings) or _first_problem(
+            [each[0] for each in groups]
+        )
+        self.overview.hold(self.findings)
+        self.findings.show_findings(place, groups, finding)
 
-        fillers: Fillers = {"Overview": partial(self._show_overview, opened, result)}
+        fillers: Fillers = {"Overview": partial(self.overview.show_result, opened, result)}
+        if groups:
+            fillers["Findings"] = partial(self.all_findings.show_groups, result, groups)
+            self.tabs.set_count("Findings", len(result.findings))
         if result.capture.visit:
             fillers["Timeline"] = partial(self.timeline.show_result, opened, result)
         if result.skills:
             fillers["Review"] = self.reviews.fill
+            fillers["Tokens"] = partial(self.costs.show_result, result)
         if result.hosts:
             fillers["Hosts"] = partial(self.hosts.show_target, opened, result)
         if hosts_with_catalog(result):
@@ -254,10 +303,6 @@ class DetailPane(Panel):
         if result.capture.handshake:
             fillers["JSON"] = partial(self._show_json, opened, result.capture.handshake.reply.result)
         return fillers
-
-    def _show_overview(self, opened: OpenTarget, result: Result) -> None:
-        show_overview(self.overview, opened, result, self.reviews, self.go_to_finding.emit)
-        self.costs.show_result(result)
 
     def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
         """Fill the heading and banner. Return the tabs that apply, and the title of the tab to select."""
@@ -270,7 +315,10 @@ class DetailPane(Panel):
             files = [place.file]
         finding = self._finding_among(findings) or _first_problem(findings)
         self._show_skill_heading(place, skill)
-        self.banner.show_skill(place, skill, file, finding, len(findings) - 1)
+        self.banner.show_skill(place, skill, has_finding=finding is not None)
+        if self.findings.parent() is not self:
+            self._above_tabs.addWidget(self.findings)
+        self.findings.show_findings(place, [[each] for each in findings], finding)
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
         fillers["Review"] = self.reviews.fill
@@ -374,7 +422,7 @@ def _address(opened: OpenTarget) -> str:
 
 
 def _marked_line(place: TreeSelection, file: FileResult, finding: Finding | None) -> int | None:
-    """Return the selected line, or else the line of the finding in the banner."""
+    """Return the selected line, or else the line of the finding that is shown."""
     if place.line and place.uri in (None, file.uri):
         return place.line
     if finding and finding.file == file.uri:

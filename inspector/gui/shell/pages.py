@@ -111,9 +111,8 @@ class Pages(QStackedWidget):
         stops: dict[QWidget, QWidget] = {
             space.side: space.side_tree,
             space.detail: space.detail.tabs.tabBar(),
-            space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }
-        if space.drawer.is_folded:
+        if space.panes.isVisible():
             stops[space.panes] = space.panes.tabBar()
         if space.is_traffic_large:
             stops = space.traffic.stops() or {space.panes: space.panes.tabBar()}

@@ -1,12 +1,11 @@
-"""The status bar: the progress or the verdict, and how the target is connected."""
+"""The status bar: the progress, and how the target is connected."""
 
 import html
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.status import target_summary
-from inspector.gui.widgets.basics import ShortLabel, label, plain
+from inspector.gui.widgets.basics import ShortLabel, label
 from inspector.inspection import Progress
 from inspector.inspection.watch.roots import describe_roots
 from inspector.model.text import one_line
@@ -40,7 +39,7 @@ class StatusBar(QStatusBar):
         if progress:
             self._show_progress(progress)
         else:
-            self.summary.show_text(plain(target_summary(opened)) if opened else "")
+            self.summary.show_text("")
         self.connection.setText(one_line("  ·  ".join(_connection_details(opened))) if opened else "")
         self.connection.setToolTip(_watched_places(opened))
 

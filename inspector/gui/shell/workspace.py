@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 from inspector.gui.browser.navigator import Navigator
 from inspector.gui.detail.pane import DetailPane
 from inspector.gui.panes.changes import ChangesPane
-from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic.pane import TrafficPane
 from inspector.gui.search.panel import SearchPanel
 from inspector.gui.targets.back_forward import BackForward, HistoryEntry
@@ -22,7 +21,7 @@ from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Worker
 from inspector.model import limits
-from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.findings import Finding
 from inspector.reports.traffic import server_log_text
 
 _REFRESH_MILLISECONDS = 50
@@ -41,17 +40,12 @@ class Workspace(QWidget):
         self.place: TreeSelection | None = None
         self.navigator = Navigator(self.targets, worker)
         self.detail = DetailPane(worker)
-        self.findings = FindingsPane()
+        self.findings = self.detail.findings
         self.traffic = TrafficPane(worker)
         self.changes = ChangesPane(worker)
         self.log = SourceView("Server log", worker)
-        pages = {
-            "Findings": self.findings,
-            "Changes": self.changes,
-            "Traffic": self.traffic,
-            "Server log": self.log,
-        }
-        self.panes = LazyTabs("Findings, changes, traffic and log", pages)
+        pages = {"Changes": self.changes, "Traffic": self.traffic, "Server log": self.log}
+        self.panes = LazyTabs("Changes, traffic and log", pages)
         self.search = SearchPanel(worker)
         self.side = stack(self.navigator, self.search)
         self.back_forward = BackForward()
@@ -60,7 +54,6 @@ class Workspace(QWidget):
         self.top.setStretchFactor(1, 1)
         self.setLayout(column(self.drawer))
 
-        self._user_chose = False
         self.navigator.tree.payload_chosen.connect(self._show)
         self.navigator.search_wanted.connect(self.show_search)
         self.search.tree.payload_chosen.connect(self.select)
@@ -68,10 +61,9 @@ class Workspace(QWidget):
         self.detail.go.connect(self.select)
         self.detail.heading.step_wanted.connect(self.go_back_or_forward)
         self.detail.go_to_finding.connect(self.select_finding)
-        self.findings.tree.payload_chosen.connect(self.select_finding)
+        self.findings.step_wanted.connect(self.step)
         self.findings.request_wanted.connect(self._show_request)
         self.detail.timeline.request_wanted.connect(self._show_request)
-        self.findings.height_changed.connect(self._fit_panes)
         self.drawer.changed.connect(self._on_folded)
         self.panes.currentChanged.connect(self._on_pane_changed)
         self.traffic.resize_wanted.connect(self.toggle_large_traffic)
@@ -126,7 +118,6 @@ class Workspace(QWidget):
         opened.differed.connect(lambda: self._on_differed(opened))
         opened.build_failed.connect(lambda: self._on_build_failed(opened))
         self.select(TreeSelection(opened))
-        self._user_chose = False
 
     def remove(self, opened: OpenTarget) -> None:
         self.targets.remove(opened)
@@ -181,9 +172,10 @@ class Workspace(QWidget):
 
     def step(self, direction: int) -> None:
         """Select the next (1) or previous (-1) problem."""
-        problems = [finding for finding in self.findings.in_order() if finding.severity is not Severity.NOTE]
-        if self.findings.finding in problems:
-            index = problems.index(self.findings.finding) + direction
+        problems = self.detail.problems()
+        shown = self.detail.problem_in_view
+        if shown and shown in problems:
+            index = problems.index(shown) + direction
             self.select_finding(problems[index % len(problems)])
         elif problems:
             self.select_finding(problems[0] if direction > 0 else problems[-1])
@@ -201,7 +193,7 @@ class Workspace(QWidget):
             self._soon.start()
 
     def _follow_logs(self) -> None:
-        if self.panes.front in _LOGS:
+        if self.panes.front in _LOGS and not self.drawer.is_folded:
             self._offer_panes()
 
     def _show(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
@@ -210,20 +202,15 @@ class Workspace(QWidget):
         self.place = place
         self._update_back_forward()
         self.search.follow(self.current)
-        self._user_chose = True
         self.detail.show_place(place, finding)
         self._offer_panes()
-        wanted = finding or _first_finding_at(place)
-        if wanted is not self.findings.finding:
-            self.findings.reveal(wanted)
         self.changed.emit()
 
     def _offer_panes(self, front: str | None = None) -> None:
         opened = self.current
         result = opened.result if opened else None
-        self.findings.show_result(result, is_running=bool(opened and opened.progress))
         self.changes.show_comparison(opened.state.changes if opened else None)
-        fillers: Fillers = {"Findings": lambda: None}
+        fillers: Fillers = {}
         if opened and opened.state.changes:
             fillers["Changes"] = lambda: None
         if opened and self.has_traffic:
@@ -231,7 +218,7 @@ class Workspace(QWidget):
         if opened and (opened.monitor.log.total or (result and result.capture.stderr)):
             fillers["Server log"] = lambda: self._show_log(opened)
         self.panes.offer(fillers, front)
-        self.panes.set_count("Findings", len(result.findings) if result else 0)
+        self.drawer.need(_PANE_HEIGHTS[self.panes.front])
 
     def _show_log(self, opened: OpenTarget) -> None:
         text = server_log_text(opened.monitor.log.last_lines(_LOG_LINES))
@@ -249,11 +236,6 @@ class Workspace(QWidget):
         if opened is self.current:
             self.detail.start_reading()
         self.refresh()
-        is_untouched = not self._user_chose and not self.is_traffic_large and not opened.is_recording
-        if opened is self.current and opened.result and is_untouched:
-            errors = [finding for finding in opened.result.findings if finding.severity is Severity.ERROR]
-            if errors:
-                self.select_finding(errors[0])
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
@@ -261,26 +243,20 @@ class Workspace(QWidget):
         shows_changes = opened.state.is_watching and not opened.is_recording
         if opened is self.current and shows_changes and not self.is_traffic_large:
             self._offer_panes("Changes")
+            self.drawer.suggest()
 
     def _on_build_failed(self, opened: OpenTarget) -> None:
         if opened is self.current and not self.is_traffic_large:
             self._offer_panes("Server log")
+            self.drawer.suggest()
 
     def _on_folded(self) -> None:
         if self.drawer.is_folded:
             self.shrink_traffic()
+        self._follow_logs()
         self.changed.emit()
 
     def _on_pane_changed(self) -> None:
-        self._fit_panes()
+        self.drawer.need(_PANE_HEIGHTS[self.panes.front])
         if self.panes.front not in _LOGS:
             self.shrink_traffic()
-
-    def _fit_panes(self) -> None:
-        self.drawer.need(_PANE_HEIGHTS.get(self.panes.front) or self.findings.needed_height())
-
-
-def _first_finding_at(place: TreeSelection | None) -> Finding | None:
-    if place is None or place.skill is None:
-        return None
-    return next((finding for finding in place.skill.findings if place.uri in (None, finding.file)), None)

@@ -92,10 +92,14 @@ class Heading(QWidget):
             step.show()
             step.setEnabled(is_possible)
 
-    def show_heading(self, title: str, address: str, more: str, badge: Badge) -> None:
+    def show_heading(self, title: str, address: str, more: str, badge: Badge | None) -> None:
         self._address = address
         self.title.show_text(title)
         self.subtitle.show_text("  ·  ".join(filter(None, (address, more))))
+        self._icon.setVisible(badge is not None)
+        self.status.setVisible(badge is not None)
+        if badge is None:
+            return
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
         self.status.setText(badge.word)
         style = f"color: {theme.colours().of(badge.tone)}; font-weight: bold"

@@ -1,4 +1,4 @@
-"""The collapsible bottom pane, which is only as tall as its content needs."""
+"""The bottom pane, which is collapsed until it is wanted."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
@@ -15,7 +15,8 @@ class Drawer(QSplitter):
 
     def __init__(self, above: QWidget, tabs: QTabWidget) -> None:
         super().__init__(Qt.Orientation.Vertical)
-        self.is_folded = False
+        self.is_folded = True
+        self._was_dismissed = False
         self.dragged_height = 0  # once the user has chosen a height, it stays
         self._needed = 0
         self._above = above
@@ -29,7 +30,7 @@ class Drawer(QSplitter):
         self.addWidget(tabs)
         self.setStretchFactor(0, 1)
         self.splitterMoved.connect(self._on_drag)
-        self.set_folded(False)
+        self.set_folded(True)
 
     def need(self, height: int) -> None:
         """Set the height that the current page needs."""
@@ -38,20 +39,24 @@ class Drawer(QSplitter):
             self._fit()
 
     def toggle(self) -> None:
+        self._was_dismissed = not self.is_folded
         self.set_folded(not self.is_folded)
+
+    def suggest(self) -> None:
+        """Expand the pane for something new, unless the user has collapsed it."""
+        if not self._was_dismissed:
+            self.unfold()
 
     def unfold(self) -> None:
         if self.is_folded:
             self.set_folded(False)
 
     def remembered(self) -> list[str]:
-        if self.is_folded:
-            return [str(self.dragged_height), "folded"]
         return [str(self.dragged_height)]
 
     def restore(self, remembered: list[str]) -> None:
         self.dragged_height = next((int(word) for word in remembered if word.isdecimal()), 0)
-        self.set_folded("folded" in remembered)
+        self._fit()
 
     def forget_drag(self) -> None:
         self.restore([])

@@ -1,12 +1,13 @@
 """A view for the inspector's own HTML. It loads nothing from disk or the network."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QImage, QTextDocument
-from PySide6.QtWidgets import QTextBrowser
+from PySide6.QtWidgets import QSizePolicy, QTextBrowser
 
 from inspector.gui import theme
 from inspector.gui.widgets.templates import render
@@ -106,3 +107,21 @@ class RichView(QTextBrowser):
     def _follow(self, url: QUrl) -> None:
         if url.scheme() == "do" and url.path().isdecimal() and int(url.path()) < len(self._actions):
             self._actions[int(url.path())]()
+
+
+class FittedView(RichView):
+    """Text without a background that is as tall as its content, as one part of a page."""
+
+    def __init__(self, purpose: str) -> None:
+        super().__init__(purpose, 0)
+        self.tallest: int | None = None  # above this height, the text scrolls
+        self.setProperty("role", "fitted")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def _fit(self) -> None:
+        height = math.ceil(self.document().size().height())
+        scrolls = self.tallest is not None and height > self.tallest
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if scrolls else policy.ScrollBarAlwaysOff)
+        self.setFixedHeight(min(height, self.tallest or height))

@@ -1,4 +1,4 @@
-"""Estimated tokens: the Overview's table of all skills, and the line on a skill's page."""
+"""Estimated tokens: the Tokens tab, and the line on a skill's page."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -117,7 +117,6 @@ class CostPanel(Panel):
         self.setLayout(column(top, self.table, self.note))
 
     def show_result(self, result: Result) -> None:
-        self.setVisible(bool(result.skills))
         if result is self._result:
             return
         if self._result is None or self._result.capture.origin != result.capture.origin:

@@ -1,0 +1,1 @@
+"""Findings: the one that a page shows in full, and the list of all."""

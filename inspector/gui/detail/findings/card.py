@@ -1,0 +1,197 @@
+"""The findings of a page: one in full with its actions, and the others one line each."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLabel, QMenu, QWidget
+
+from inspector.checks.rules import RULES
+from inspector.checks.rules.replicas import REPLICAS_DIFFER
+from inspector.gui import badges
+from inspector.gui.detail.finding import title_of, where_of, where_of_all
+from inspector.gui.icons import icon
+from inspector.gui.targets.selection import TreeSelection
+from inspector.gui.widgets.basics import (
+    Panel,
+    ReadOnlyText,
+    button,
+    column,
+    copy,
+    icon_button,
+    label,
+    open_url,
+    row,
+    set_purpose,
+)
+from inspector.gui.widgets.keys import with_key
+from inspector.gui.widgets.rich import FittedView
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import Result
+from inspector.model.text import printable, shorten
+from inspector.reports.formats.markdown import bug_report
+
+_LINES_ON_OVERVIEW = 4
+_LINES_ABOVE_TABS = 2
+_QUOTED_LINES = 6
+_TALLEST_TEXT_ABOVE_TABS = 240  # more than this scrolls, so that the tabs keep some room
+
+
+class PageFindings(QWidget):
+    """There is only one, which moves to the page in front, so that no finding is on screen twice."""
+
+    chosen = Signal(object)
+    list_wanted = Signal(object)  # the finding whose places to show, if any
+    step_wanted = Signal(int)
+    request_wanted = Signal(int)
+    edit_wanted = Signal(object)
+    hide_wanted = Signal(str)
+    versions_wanted = Signal()
+    notified = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.finding: Finding | None = None
+        self.is_preview = False  # the Overview shows a finding that has a page of its own
+        self._result: Result | None = None
+        self._icon = QLabel(alignment=Qt.AlignmentFlag.AlignTop)
+        self.page = FittedView("Finding")
+        self.quote = ReadOnlyText("Evidence")
+        self.quote.setProperty("role", "quote")
+        self.others = FittedView("Other findings")
+        self.open = button("", lambda: self.chosen.emit(self.finding), "quiet")
+        self.versions = button("Compare versions", self.versions_wanted.emit, "quiet")
+        self.request = button("Show request", self._show_request, "quiet")
+        self.more = button("More", lambda: None, "quiet")
+        set_purpose(self.more, "More actions for this finding")
+        menu = QMenu(self.more)
+        self.more.setMenu(menu)
+        self.edit = menu.addAction("Edit and Send", lambda: self.edit_wanted.emit(self.finding))
+        self.copy = menu.addAction("Copy as a Bug Report", self.copy_as_markdown)
+        self.spec = menu.addAction("Read the Specification", self._open_spec)
+        self.hide_rule = menu.addAction("Hide This Rule", self._hide_rule)
+        self.position = label(role="muted")
+        self.previous = self._step_button("up", "Previous problem", "Shift+F8", -1)
+        self.next = self._step_button("down", "Next problem", "F8", 1)
+        actions = (self.open, self.versions, self.request, self.more)
+        self._actions = row(*actions, None, self.position, self.previous, self.next, gap=2)
+        text = column(self.page, self.quote, margins=(8, 0, 6, 0), gap=6)
+        body = column(text, self._actions, gap=4)
+        self.card = Panel(row(self._icon, body, margins=(12, 10, 6, 5), gap=0, grows=body), "finding")
+        self.setLayout(column(self.card, self.others, gap=6))
+        self.hide()
+
+    def _step_button(self, drawing: str, purpose: str, key: str, direction: int) -> QWidget:
+        return icon_button(drawing, with_key(purpose, key), lambda: self.step_wanted.emit(direction))
+
+    def show_findings(
+        self, place: TreeSelection, groups: Sequence[list[Finding]], finding: Finding | None
+    ) -> None:
+        """Show `finding` in full, and a line for each group that does not have it."""
+        result = self._result = place.opened.result
+        self.finding = finding
+        others = [group for group in groups if finding not in group]
+        most = _LINES_ABOVE_TABS if place.skill else _LINES_ON_OVERVIEW
+        if len(others) == most + 1:
+            most += 1  # it takes no more room than a line that says "1 more"
+
+        def where(group: list[Finding]) -> str:
+            if place.skill or result is None:
+                return _place_in_skill(place, group[0])
+            return where_of_all(result, group)
+
+        lines = [
+            (each[0], badges.of_finding(each[0]), title_of(each[0]), where(each)) for each in others[:most]
+        ]
+        self.others.show_template(
+            place,
+            "finding_lines.html",
+            lines=lines,
+            more=len(others) - len(lines),
+            choose=self.chosen.emit,
+            show_list=self.list_wanted.emit,
+        )
+        self.others.setVisible(bool(lines))
+        self.card.setVisible(finding is not None)
+        self.setVisible(bool(groups))
+        if finding:
+            places = next((len(group) for group in groups if finding in group), 1)
+            self._show_card(place, finding, places)
+
+    def show_position(self, number: int, total: int) -> None:
+        """Say which problem this is, counting from 1. With 0, the finding is not one that F8 stops at."""
+        self.position.setText(f"{number:,} of {total:,}")
+        for part in (self.position, self.previous, self.next):
+            part.setVisible(number > 0 and total > 1 and not self.is_preview)
+
+    def _show_card(self, place: TreeSelection, finding: Finding, places: int) -> None:
+        badge = badges.of_finding(finding)
+        self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
+        self._icon.setAccessibleName(badge.word)
+        if self.card.property("tone") != badge.tone:
+            self.card.setProperty("tone", str(badge.tone))
+            self.card.style().polish(self.card)
+        self.is_preview = (
+            not place.skill and TreeSelection.of_finding(place.opened, finding).skill is not None
+        )
+        where = _place_in_skill(place, finding)
+        if self.is_preview and self._result:
+            where = where_of(self._result, finding)
+        self.page.tallest = _TALLEST_TEXT_ABOVE_TABS if place.skill else None
+        self.page.show_template(
+            finding,
+            "finding_card.html",
+            finding=finding,
+            badge=badge,
+            title=title_of(finding),
+            rule=RULES[finding.rule],
+            where=where,
+            other_places=places - 1,
+            show_list=self.list_wanted.emit,
+        )
+        self._show_quote(finding.evidence)
+        capture = self._result.capture if self._result else None
+        has_traffic = bool(capture and (capture.connections or not capture.reopened_from))
+        has_request = bool(finding.reply and finding.reply.exchange and has_traffic)
+        self.open.setText("Show file" if finding.file else "Show skill")
+        self.open.setVisible(self.is_preview)
+        self.request.setVisible(has_request)
+        self.edit.setVisible(has_request and not (capture and capture.reopened_from))
+        self.versions.setVisible(finding.rule == REPLICAS_DIFFER.name)
+        self.hide_rule.setText(f"Hide This Rule ({finding.rule})")
+        self.hide_rule.setVisible(not finding.incomplete)
+
+    def _show_quote(self, evidence: str) -> None:
+        lines = [printable(line) for line in shorten(evidence, 4000).splitlines()]
+        self.quote.setVisible(bool(lines))
+        if "\n".join(lines) != self.quote.toPlainText():
+            self.quote.setPlainText("\n".join(lines))
+            self.quote.setFixedHeight(
+                min(len(lines), _QUOTED_LINES) * self.quote.fontMetrics().lineSpacing() + 16
+            )
+
+    def copy_as_markdown(self) -> None:
+        if self._result and self.finding:
+            copy(bug_report(self._result, self.finding))
+            self.notified.emit("Copied a bug report, with the request and the response.")
+
+    def _open_spec(self) -> None:
+        if self.finding:
+            open_url(RULES[self.finding.rule].spec)
+
+    def _hide_rule(self) -> None:
+        if self.finding:
+            self.hide_wanted.emit(self.finding.rule)
+
+    def _show_request(self) -> None:
+        if self.finding and self.finding.reply and self.finding.reply.exchange:
+            self.request_wanted.emit(self.finding.reply.exchange)
+
+
+def _place_in_skill(place: TreeSelection, finding: Finding) -> str:
+    """Return as much of the finding's location as the heading of its page does not have."""
+    parts = []
+    if place.skill and finding.file and place.file is None:
+        parts.append(place.skill.skill.entry.path_of(finding.file))
+    if finding.line:
+        parts.append(f"line {finding.line}")
+    return ", ".join(parts)
