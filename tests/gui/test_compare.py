@@ -102,10 +102,7 @@ def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: [status for _, status in user.rows()] == ["Retrying", "Verified"])
     user.pick("greet")
-    assert (
-        "Showing the run from" in user.banner
-        and "Showing the run from" in user.window.status_bar.summary.text()
-    )
+    assert "Showing the run from" in user.banner
     assert not user.window.commands["export"].isEnabled()
     user.press("watch")
     user.until(lambda: user.rows()[0][1] == "Out of date")

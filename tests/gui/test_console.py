@@ -99,7 +99,7 @@ def test_two_replies_are_diffed(user, greeter):
 def test_a_finding_and_an_exchange_open_as_the_client_that_sent_them(user, greeter):
     greeter.edit("skills/get", lambda result, _: result.pop("ttlMs"))
     user.open_active(greeter.http())
-    user.click(user.space.findings.edit)
+    user.do(user.space.findings.edit.trigger)
     form = user.window.console.form
     assert form.method.currentText() == "skills/get"
     assert "ttlMs" in send(user)

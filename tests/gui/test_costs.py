@@ -23,6 +23,8 @@ def click(user, view, place):
 
 def test_the_table_sorts_and_leads_to_a_skill(user, serve):
     user.open(serve(FILES).stdio())
+    user.tab("Tokens")
+    user.settle()
     table = user.detail.costs.table
     loaded = [estimate(FILES[f"{name}/SKILL.md"]) for name in ("s-10", "s-2")]
     assert column_of(table, 2) == [str(number) for number in loaded]
@@ -39,6 +41,8 @@ def test_the_table_sorts_and_leads_to_a_skill(user, serve):
 
 def test_browsing_says_that_it_estimates_from_size_until_the_files_are_read(user, serve):
     user.open(serve(FILES).stdio(), "browse")
+    user.tab("Tokens")
+    user.settle()
     assert user.detail.costs.note.text() == "Uses the listed size for 3 unread files."
     user.press("verify")
     user.settle()
@@ -47,6 +51,8 @@ def test_browsing_says_that_it_estimates_from_size_until_the_files_are_read(user
 
 def test_the_bars_stay_after_a_find_in_the_table(user, serve):
     user.open_active(serve(FILES).stdio())
+    user.tab("Tokens")
+    user.settle()
     table = user.detail.costs.table
     user.until(lambda: table.items)
     before = table.viewport().grab().toImage()

@@ -1,40 +1,18 @@
 """What someone meets in the first minutes with a broken server of their own."""
 
-from PySide6.QtGui import QTextDocument
-
 from inspector.config.project.file import RunSettings
 from inspector.gui.application import StartupOptions
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.reports.traffic import show_duration
 from tests.gui.test_review_tab import follow
 from tests.review.test_reviews import FILES
-from tests.servers.scripted import skill_md
-
-
-def as_text(markup):
-    document = QTextDocument()
-    document.setHtml(markup)
-    return document.toPlainText()
-
-
-def test_each_next_problem_is_scrolled_wholly_into_view(user, serve):
-    files = {f"greet/references/a-rather-long-name-{n}.md": b"text\n" for n in range(6)}
-    server = serve(files | {"greet/SKILL.md": skill_md("greet") + b"[gone](gone.md)\n"})
-    server.served |= dict.fromkeys(files, b"text")
-    user.open(server.http())
-    tree = user.space.findings.tree
-    for _ in range(7):
-        user.press("next")
-        user.settle()
-        row = tree.visualRect(tree.currentIndex())
-        assert 0 <= row.top() < row.bottom() <= tree.viewport().height()
 
 
 def test_the_banner_shows_code_as_code(user, greeter):
     del greeter.capabilities["extensions"]
     user.open(greeter.http())
     user.press("next")
-    assert "SDK drops extensions on the way" in as_text(user.banner)
+    assert "SDK drops extensions on the way" in user.banner and "`" not in user.banner
 
 
 def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
@@ -43,12 +21,12 @@ def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     user.launch(StartupOptions(greeter.http(), RunSettings(strict=True)))
     user.settle()
     user.pick("scripted")
-    assert "Strict mode is on" in user.banner
+    assert "Strict mode is on" in user.verdict
     greeter.served["greet/notes.md"] = b"one\ntwo"
     user.press("again")
     user.settle()
     user.pick("scripted")
-    assert "1 error" in user.banner and "strict" not in user.banner
+    assert "1 error" in user.verdict and "Strict" not in user.verdict
 
 
 def test_typed_text_stays_when_a_target_closes(user, greeter):
@@ -83,7 +61,7 @@ def test_a_total_in_the_overview_leads_to_its_heading(user, serve):
     user.pick(user.space.current.name)
     user.do(lambda: user.window.resize(1280, 480))
     page = user.detail.reviews.page
-    follow(user, user.detail.overview, "1 in 1 skill")
+    follow(user, user.detail.overview.about, "1 in 1 skill")
     assert user.detail.tabs.front == "Review" and page.verticalScrollBar().value() > 0
 
 

@@ -29,7 +29,7 @@ def offered(user):
 def test_a_ref_opens_once_and_is_remembered_with_its_repository(user, repo, monkeypatch):
     monkeypatch.chdir(repo.top)
     user.open("git:v1:skills")
-    assert f"{repo.first[:7]}, as v1" in user.detail.overview.toPlainText()
+    assert f"{repo.first[:7]}, as v1" in user.overview
     whole = f"git:v1:{repo.skills}"
     assert user.window.address.currentText() == user.window.address.itemText(0) == whole
     user.open("git:v1:./skills")
@@ -59,7 +59,7 @@ def test_the_overview_names_the_commits_of_a_server_with_a_source_folder(user, r
     user.until(lambda: user.space.current.result.capture.git)
     user.settle()
     user.pick(user.space.current.name)
-    text = user.detail.overview.toPlainText()
+    text = user.overview
     assert f"Manifest from\ncommit {repo.first[:7]}, 1 commit ago" in text
     assert "Add <b>greet</b>" in text
     user.press("compare")

@@ -112,11 +112,11 @@ def test_a_loss_of_every_skill_is_worded_once(user, greeter):
 
 def test_a_pass_is_green_only_if_no_host_loses_a_skill(user, greeter):
     user.open(greeter.http())
-    assert user.detail.banner.property("tone") == "good"
+    assert user.detail.overview.badge.tone == "good"
     greeter.answer("tools/list", lambda _: RpcError(-32601, "Method not found"))
     user.press("again")
     user.settle()
-    assert "would load no skill" in user.banner and user.detail.banner.property("tone") == "warn"
+    assert "would load no skill" in user.verdict and user.detail.overview.badge.tone == "warn"
 
 
 def test_an_unconfirmed_loss_says_may(user, greeter):
@@ -207,6 +207,6 @@ def test_the_form_sets_the_client_name_and_the_client_check(user, greeter):
 def test_the_overview_says_what_the_client_check_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
-    text = user.detail.overview.toPlainText()
+    text = user.overview
     assert "does not declare the extension, on protocol 2025-11-25: the same skills" in text
     assert "Skills Inspector" not in text

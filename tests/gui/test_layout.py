@@ -10,28 +10,17 @@ from inspector.gui.shell.window import Window
 from tests.servers.scripted import skill_md
 
 
-def test_the_bottom_pane_is_as_tall_as_its_findings(user, greeter):
-    user.open(greeter.stdio())
-    clean = user.space.panes.height()
-    assert clean < 70
-    greeter.served["greet/SKILL.md"] = skill_md("greet", "Other words.\n")
-    user.press("again")
-    user.settle()
-    user.press("next")
-    assert user.space.findings.page.isVisible() and user.space.panes.height() > 2 * clean
-
-
-def test_it_folds_by_button_and_key_and_stays_folded(user):
+def test_the_bottom_pane_is_folded_until_it_is_wanted(user):
     user.open("demo")
+    assert user.space.panes.height() < 40 and not user.window.commands["bottom"].isChecked()
     user.click(user.space.drawer.button)
-    assert user.space.panes.height() < 40 and not user.space.findings.isVisible()
-    assert not user.window.commands["bottom"].isChecked()
+    assert user.space.traffic.isVisible()
     user.quit()
     user.launch()
     user.open("demo")
-    assert user.space.panes.height() < 40 and not user.space.findings.isVisible()
+    assert user.space.panes.height() < 40 and not user.space.traffic.isVisible()
     user.do(lambda: QTest.keyClick(user.window, Qt.Key.Key_J, Qt.KeyboardModifier.ControlModifier))
-    assert user.space.findings.isVisible()
+    assert user.space.traffic.isVisible()
     user.press("bottom")
     user.tab("Traffic", user.space.panes)
     assert user.space.traffic.isVisible() and user.space.panes.height() > 200
@@ -48,14 +37,16 @@ def test_a_dragged_height_overrides_the_needed_one(user, greeter):
     user.quit()
     user.launch()
     user.open(greeter.stdio())
+    user.press("bottom")
     assert user.space.panes.height() == dragged
     user.press("fit")
-    assert user.space.panes.height() < 70
+    assert user.space.panes.height() > dragged
 
 
 def test_a_long_title_of_a_finding_wraps(user):
     user.open("demo")
-    tree = user.space.findings.tree
+    user.tab("Findings")
+    tree = user.detail.all_findings
     user.do(lambda: user.window.resize(1000, 720))
     for row in range(tree.model().rowCount()):
         title = tree.model().index(row, 1)
@@ -67,7 +58,8 @@ def test_hundreds_of_findings_are_not_measured_one_by_one(user, serve):
     server = serve({"a/SKILL.md": skill_md("a"), **{f"a/{n}.md": b"Text\n" for n in range(310)}})
     server.served = {f"a/{n}.md": b"Text\r\n" for n in range(310)}
     user.open(server.stdio())
-    assert user.space.findings.tree.uniformRowHeights()
+    user.tab("Findings")
+    assert user.detail.all_findings.uniformRowHeights()
 
 
 def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
@@ -78,15 +70,6 @@ def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
     (first,) = sizes[0]
     room = QGuiApplication.primaryScreen().availableSize()
     assert first.height() <= room.height() - 40 and first.width() < room.width()
-
-
-def test_the_findings_pane_shows_a_hint_during_a_first_run(user, greeter, gate):
-    greeter.edit("skills/list", lambda *_: gate.wait())
-    user.enter(greeter.stdio())
-    user.until(lambda: "when the run ends" in str(user.rows(user.space.findings.tree)))
-    gate.set()
-    user.settle()
-    assert "No findings" in str(user.rows(user.space.findings.tree))
 
 
 def test_skills_sort_by_their_numbers_and_an_added_one_says_so(user, serve):
@@ -141,6 +124,7 @@ def heard(widget):
 
 def test_a_screen_reader_gets_the_text_of_a_diff_and_no_markup(user):
     user.open("demo")
+    user.press("next")
     canvas = user.detail.drift.diff.canvas
     user.until(lambda: canvas.isVisible() and canvas.outline.shown)
     user.do(canvas.setFocus)

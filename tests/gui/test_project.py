@@ -19,7 +19,8 @@ SLOW_START = " · Claude Code may miss the skills"  # of any one run, on a busy 
 
 
 def in_window(user):
-    return user.rows()[0][1], user.window.status_bar.summary.text().removesuffix(SLOW_START)
+    user.show_target()
+    return user.rows()[0][1], user.verdict.removesuffix(SLOW_START)
 
 
 def in_terminal(repo):
@@ -49,7 +50,7 @@ def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, 
     assert status == 1 and "1 new warning, 2 known warnings" in headline
     user.open("local")
     assert in_window(user) == ("Failed", headline)
-    assert [cells[0] for cells in user.rows(user.space.findings.tree)] == ["Warning", "Note", "Known warning"]
+    assert [cells[0] for cells in user.findings()] == ["Warning", "Note", "Known warning"]
 
     user.press("baseline")
     user.button(user.dialog(QDialog), "Update")
@@ -99,8 +100,8 @@ def test_the_overview_says_early_why_an_accepted_mismatch_is_new(user, greeter, 
     old = shutil.copy(Path(__file__).parents[1] / "data" / "baseline-v1.json", tmp_path)
     user.quit()
     user.launch(StartupOptions(greeter.http(), RunSettings(baseline=Path(old))))
-    user.until(lambda: "1 new error" in user.window.status_bar.summary.text())
+    user.until(lambda: "1 new error" in user.verdict)
     user.pick(user.rows()[0][0])
-    text = user.detail.overview.toPlainText()
+    text = user.overview
     assert text.count("Accept again") == 1 and "--update-baseline" not in text
     assert text.index("Accept again") < text.index("Would a host load it?")

@@ -24,19 +24,20 @@ def test_reading_a_selection_again_does_not_claim_to_verify_the_rest(user, greet
     user.pick("greet")
     user.press("again-selected")
     user.settle()
-    assert "partly in an earlier run" in user.window.status_bar.summary.text()
+    user.show_target()
+    assert "partly in an earlier run" in user.verdict
     assert any("were read again" in line for line in user.space.current.result.not_checked)
     assert len(user.space.current.state.history) == 1
     user.press("again")
     user.settle()
-    assert "earlier run" not in user.window.status_bar.summary.text()
+    assert user.verdict and "earlier run" not in user.verdict
 
 
 def test_hiding_a_rule_does_not_turn_failed_skills_green(user, greeter):
     user.open(with_wrong_digests(greeter).http())
-    user.click(user.space.findings.hide_rule)
+    user.do(user.space.findings.hide_rule.trigger)
     user.settle()
-    assert user.rows()[0][1] == "1 failed" and user.window.status_bar.summary.text().endswith("2 hidden")
+    assert user.rows()[0][1] == "1 failed" and "2 hidden" in user.verdict
 
 
 def test_the_last_verdict_is_gone_while_a_new_run_is_under_way(user, greeter, gate):
@@ -49,6 +50,7 @@ def test_the_last_verdict_is_gone_while_a_new_run_is_under_way(user, greeter, ga
 
 def test_the_selected_finding_stays_over_a_run(user, greeter):
     user.open(with_wrong_digests(greeter).stdio())
+    user.press("next")
     user.press("next")
     chosen = user.space.findings.finding
     user.press("again")
@@ -156,8 +158,8 @@ def test_hiding_a_rule_after_a_stopped_rerun_keeps_the_tree(user, greeter, apart
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: greeter.asked("skills/list") and user.window.commands["stop"].isEnabled())
     user.press("stop")
-    user.click(user.space.findings.hide_rule)
-    user.until(lambda: "hidden" in user.window.status_bar.summary.text())
+    user.do(user.space.findings.hide_rule.trigger)
+    user.until(lambda: "hidden" in user.verdict)
     assert [name for name, _ in user.rows()] == [name for name, _ in rows]
 
 

@@ -54,25 +54,25 @@ def test_markup_and_controls_stay_text_on_each_page(user, greeter):
     user.pick("greet")
     user.tab("Frontmatter")
     assert user.detail.frontmatter.toPlainText().count("<i>a") >= 2
-    assert "<i>a" in user.space.findings.page.toPlainText() and "<i>" not in user.banner
+    assert "<i>a" in user.banner
     assert "\u202e" not in user.detail.frontmatter.toPlainText() + user.banner
-    user.detail.overview.show_message(sent)
-    assert user.detail.overview.toPlainText() == shown
+    user.detail.overview.about.show_message(sent)
+    assert user.overview == shown
     assert render("banner.html", title=sent, text=sent, lines=[sent]).count("&lt;i&gt;a\\u202e&amp;amp;") == 3
 
 
 def test_the_overview_names_the_source_folder_of_its_capture(user, greeter, tmp_path):
     folder = write_tree(tmp_path / "source", greeter.files)
     user.open(greeter.stdio())
-    assert "Source folder" not in user.detail.overview.toPlainText()
+    assert "Source folder" not in user.overview
     user.press("source")
     user.choose_path(folder)
-    user.until(lambda: str(folder) in user.detail.overview.toPlainText())
+    user.until(lambda: str(folder) in user.overview)
 
 
 def test_the_overview_does_not_repeat_the_rows_that_it_shows_in_its_own_way(user, greeter):
     user.open(greeter.stdio())
-    text = user.detail.overview.toPlainText()
+    text = user.overview
     assert "What other clients get" in text and "Client check" not in text
     assert text.count("Protocol\n") == text.count("Checked\n") == 1
 

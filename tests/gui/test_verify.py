@@ -153,8 +153,9 @@ def test_filters(user):
     user.type(user.space.navigator.filter, "")
     user.click(user.space.navigator.chips["Warnings"])
     assert [name for name, _ in user.rows()] == ["demo", "daily-report"]
+    user.show_target("Findings")
     user.pick(
-        "The manifest lists a file that the running server does not have", tree=user.space.findings.tree
+        "The manifest lists a file that the running server does not have", tree=user.detail.all_findings
     )
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "timeline.md"
 
@@ -213,7 +214,7 @@ def test_stop_keeps_what_was_learned(user, greeter):
 
 def test_failure_is_shown_in_place_with_the_servers_log(user):
     user.open(join_command(python("import sys; print('Missing', 'config', file=sys.stderr); sys.exit(4)")))
-    assert "exited with code 4" in user.banner and "Missing config" in user.detail.overview.toPlainText()
+    assert "exited with code 4" in user.banner and "Missing config" in user.space.findings.quote.toPlainText()
     user.tab("Server log", user.space.panes)
     user.until(lambda: "Missing config" in user.space.log.toPlainText())
     user.enter("node a.js && node b.js")
@@ -237,19 +238,19 @@ def test_finding_leads_to_its_exchange_and_can_be_hidden(user, greeter):
     greeter.served[NOTES] = None
     greeter.files["live/SKILL.md"], greeter.dynamic = skill_md("live"), {"live"}
     user.open(greeter.http())
-    user.click(user.space.findings.copy)
+    user.do(user.space.findings.copy.trigger)
     assert "### Response" in QApplication.clipboard().text()
     user.click(user.space.findings.request)
     user.until(lambda: "Unknown resource" in user.space.traffic.view.response.note.text())
     user.click(user.space.traffic.curl)
     assert copied_command().startswith("curl ") and "greet/notes.md" in copied_command()
-    user.tab("Findings", user.space.panes)
-    user.pick("Warning", tree=user.space.findings.tree)
-    user.click(user.space.findings.hide_rule)
+    user.show_target("Findings")
+    user.pick("Warning", tree=user.detail.all_findings)
+    user.do(user.space.findings.hide_rule.trigger)
     user.settle()
-    assert [cells[0] for cells in user.rows(user.space.findings.tree)] == ["Error"]
+    assert [cells[0] for cells in user.findings()] == ["Error"]
     user.press("unhide")
-    user.until(lambda: len(user.rows(user.space.findings.tree)) == 2)
+    user.until(lambda: len(user.rows(user.detail.all_findings)) == 2)
 
 
 def test_skill_is_opened_by_its_uri(user, greeter):

@@ -39,7 +39,7 @@ def test_verify_again_and_a_watch_read_the_project_file(user, tmp_path):
         write_tree(folder, {FILE: text})
         user.press("again")
         user.until(lambda: status(user) == expected)  # noqa: B023
-    assert "The project file cannot be used" in user.window.status_bar.summary.text()
+    assert "The project file cannot be used" in user.banner
     user.watch()
     assert status(user) == "Out of date"
     write_tree(folder, {FILE: b"strict = true"})

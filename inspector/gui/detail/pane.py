@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QAbstractScrollArea
@@ -410,9 +411,12 @@ class DetailPane(Panel):
             self.exchange.show_reply(reply)
 
     def _finding_among(self, findings: Sequence[Finding]) -> Finding | None:
-        if self._finding in findings:
-            return self._finding
-        return None
+        """Return the finding that the user chose, or the one that replaced it in a later run."""
+        chosen = self._finding
+        if chosen is None or chosen in findings:
+            return chosen
+        identity = attrgetter("rule", "skill", "file", "about")
+        return next((finding for finding in findings if identity(finding) == identity(chosen)), None)
 
 
 def _address(opened: OpenTarget) -> str:
