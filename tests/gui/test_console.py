@@ -20,6 +20,8 @@ def test_a_failing_read_is_edited_and_seen_to_pass_with_the_keyboard_alone(user,
     greeter.files["greet/my notes.md"] = b"x"
     greeter.answer("resources/read", lambda params: RpcError(-32602) if "%20" in params["uri"] else None)
     user.open_active(greeter.stdio())
+    user.press("next")
+    user.settle()
     verdict = user.space.current.result
     user.key(Qt.Key.Key_R, CTRL)
     assert user.window.console.isVisible()

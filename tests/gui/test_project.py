@@ -20,7 +20,7 @@ SLOW_START = " · Claude Code may miss the skills"  # of any one run, on a busy 
 
 def in_window(user):
     user.show_target()
-    return user.rows()[0][1], user.verdict.removesuffix(SLOW_START)
+    return user.rows()[0][1], user.verdict.replace("   ", " · ").removesuffix(SLOW_START)
 
 
 def in_terminal(repo):

@@ -51,6 +51,8 @@ def test_find_opens_the_fold_of_a_diff(user, greeter):
     greeter.files["greet/notes.md"] = f"a needle\n{FILLER}".encode()
     greeter.served["greet/notes.md"] = f"a needle\n{FILLER}More.\n".encode()
     user.open_active(greeter.http())
+    user.press("next")
+    user.settle()
     canvas = user.detail.drift.diff.canvas
     assert 0 not in canvas.outline.shown
     assert find(user, "needle").position.text() == "1 of 1"

@@ -35,7 +35,7 @@ def shows_colour(widget, colour):
     )
 
 
-def test_demo_flags_each_fault_and_selects_the_first(user):
+def test_demo_flags_each_fault_and_steps_to_the_first(user):
     user.click(user.window.pages.welcome.demo)
     user.settle()
     assert user.window.windowTitle() == "demo — Skills Inspector"
@@ -76,6 +76,8 @@ def test_official_sdk_passes_and_the_era_is_shown(user, listening, tmp_path, tra
     )
     if transport == "stdio":
         user.open(ServerTarget("sdk", command=command))
+    user.press("next")
+    user.settle()
     else:
         user.open(listening(*command, transport) + ("/sse" if transport == "sse" else "/mcp"))
     assert [status for _, status in user.rows()] == ["Passed", "Verified"]
@@ -186,6 +188,8 @@ def test_malformed_and_markup_entries_are_shown_as_they_came(user, greeter):
 def test_verify_one_file_again_reads_only_that(user, greeter):
     greeter.served[NOTES] = b"wrong"
     user.open(greeter.stdio())
+    user.press("next")
+    user.settle()
     assert "Choose the source folder to search" in user.detail.drift.known.toPlainText()
     greeter.served.clear()
     greeter.requests.clear()
@@ -267,6 +271,8 @@ def test_every_skill_of_a_long_catalog_is_a_row_that_the_keyboard_reaches(user, 
     server = serve({f"s{n:03}/SKILL.md": skill_md(f"s{n:03}") for n in range(260)}, directory_read=False)
     server.served["s250/SKILL.md"] = None
     user.open(server.stdio())
+    user.press("next")
+    user.settle()
     assert user.space.place.key == "skill://s250/SKILL.md"
     assert [name for name, _ in user.rows() if name != "SKILL.md"][1:] == [f"s{n:03}" for n in range(260)]
     user.do(lambda: QTest.keyClick(user.tree, Qt.Key.Key_End))
