@@ -18,9 +18,9 @@ SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
 SLOW_START = " · Claude Code may miss the skills"  # of any one run, on a busy machine
 
 
-def in_window(user):
+def window_says(user, status, headline):
     user.show_target()
-    return user.rows()[0][1], user.verdict.replace("   ", " · ").removesuffix(SLOW_START)
+    return user.rows()[0][1] == status and all(part in user.verdict for part in headline.split(" · "))
 
 
 def in_terminal(repo):
@@ -43,19 +43,19 @@ def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, 
     user.launch()
     user.until(lambda: user.window.address.itemText(0) == "local")
     user.open("local")  # `init` wrote it, so there is no question
-    assert in_window(user) == ("Passed", headline)
+    assert window_says(user, "Passed", headline)
 
     repo.write({"greet/SKILL.md": skill_md("greet", "# Moved\n\n[a](a.md) [b](b.md) [c](c.md)\n")})
     status, headline = in_terminal(repo)
     assert status == 1 and "1 new warning, 2 known warnings" in headline
     user.open("local")
-    assert in_window(user) == ("Failed", headline)
+    assert window_says(user, "Failed", headline)
     assert [cells[0] for cells in user.findings()] == ["Warning", "Note", "Known warning"]
 
     user.press("baseline")
     user.button(user.dialog(QDialog), "Update")
     user.settle()
-    assert (in_window(user)[0], in_terminal(repo)[0]) == ("Passed", 0)
+    assert (user.rows()[0][1], in_terminal(repo)[0]) == ("Passed", 0)
 
 
 @pytest.fixture

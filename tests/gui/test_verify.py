@@ -38,6 +38,9 @@ def shows_colour(widget, colour):
 def test_demo_flags_each_fault_and_steps_to_the_first(user):
     user.click(user.window.pages.welcome.demo)
     user.settle()
+    assert user.verdict.startswith("4 of 9 skills fail")
+    user.press("next")
+    user.settle()
     assert user.window.windowTitle() == "demo — Skills Inspector"
     assert {name for name, status in user.rows() if status == "Failed"} == {
         "device-triage",
@@ -76,8 +79,6 @@ def test_official_sdk_passes_and_the_era_is_shown(user, listening, tmp_path, tra
     )
     if transport == "stdio":
         user.open(ServerTarget("sdk", command=command))
-    user.press("next")
-    user.settle()
     else:
         user.open(listening(*command, transport) + ("/sse" if transport == "sse" else "/mcp"))
     assert [status for _, status in user.rows()] == ["Passed", "Verified"]
