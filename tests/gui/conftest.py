@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton,
 
 from inspector.gui.application import StartupOptions, make_application, open_window, run_until_done
 from inspector.gui.targets.selection import TreeSelection
+from inspector.gui.widgets.marks import marks_at
 from inspector.gui.widgets.table import TableModel
 from inspector.gui.widgets.tree_model import TreeModel
 from inspector.model.command_lines import join_command
@@ -172,6 +173,10 @@ class User:
     def rows(self, tree=None):
         """The visible rows, each as its cells."""
         return [cells_of(index) for index in visible_rows(tree or self.tree)]
+
+    def marks(self):
+        """The mark of each visible row that has one, by the row's name."""
+        return {row.data(): mark.word for row in visible_rows(self.tree) for mark in marks_at(row)}
 
     def pick(self, *names, tree=None):
         """Click rows in turn, opening each but the last."""

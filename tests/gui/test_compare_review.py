@@ -84,7 +84,7 @@ def test_an_added_skill_is_called_added(user, greeter):
     user.open(greeter.stdio())
     greeter.files["other/SKILL.md"] = skill_md("other")
     user.press("again")
-    user.until(lambda: ("other (added)", "Verified") in user.rows())
+    user.until(lambda: ("other", "Verified") in user.rows() and user.marks().get("other") == "Added")
 
 
 def test_history_rows_have_verdict_version_and_commit(user, greeter, tmp_path):

@@ -78,7 +78,8 @@ def test_skills_sort_by_their_numbers_and_an_added_one_says_so(user, serve):
     server.files["skill-3/SKILL.md"] = skill_md("skill-3")
     user.press("again")
     user.settle()
-    assert [name for name, _ in user.rows()][1:] == ["skill-2", "skill-3 (added)", "skill-10"]
+    assert [name for name, _ in user.rows()][1:] == ["skill-2", "skill-3", "skill-10"]
+    assert user.marks() == {"skill-3": "Added"}
 
 
 def paste(user, text):

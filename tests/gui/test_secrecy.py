@@ -84,4 +84,4 @@ def test_a_file_with_it_in_its_uri_can_be_verified_again(user, serve):
     server.served[f"named/{SECRET}.md"] = b"edited"
     user.press("again-selected")
     user.settle()
-    assert ("***.md (changed)", "Mismatch") in user.rows()
+    assert ("***.md", "Mismatch") in user.rows() and user.marks()["***.md"] == "Changed"

@@ -289,7 +289,8 @@ def test_drift_steps_unfolds_and_unifies(user, greeter, tmp_path):
     greeter.served[NOTES] = b"".join(lines)
     user.press("again")
     user.settle()
-    user.pick("greet (changed)", "notes.md (changed)")
+    user.pick("greet", "notes.md")
+    assert user.marks() == {"greet": "Changed", "notes.md": "Changed"}
     diff = user.detail.drift.diff
     user.until(
         lambda: (

@@ -107,8 +107,10 @@ class _TargetNodes:
         badge = badges.of_skill(skill)
         if skill.status is not SkillStatus.FAILED and branch.counts[StatusFilter.FAILED]:
             badge = rolled_up(branch.counts)
-        marks = (badges.MARKS[branch.mark_state],) if branch.mark_state else ()
-        name = _name_cell(branch.name, "skill", self._unseen.get(skill.key))._replace(marks=marks)
+        marks = _change_marks(self._unseen.get(skill.key))
+        if branch.mark_state:
+            marks = (badges.MARKS[branch.mark_state],)
+        name = Cell(branch.name, "skill", marks=marks)
         if self._opened.result and skill.key in self._opened.result.unlisted:
             name = name._replace(text=f"{branch.name} ({NOT_LISTED})", tone=Tone.MUTED)
         place = TreeSelection(self._opened, skill.key)
@@ -141,9 +143,8 @@ class _TargetNodes:
         return {file.file.uri: file.change for file in change.files if file.change.differs}
 
     def _file_node(self, skill: SkillResult, changed: dict[str, Change], file: FileResult) -> Node:
-        marks = self._review_marks(skill, file)
-        name = _name_cell(_parts(file)[-1], "file", changed.get(file.uri))
-        cells = (name._replace(marks=marks), status_cell(badges.of_files(skill, [file])))
+        marks = self._review_marks(skill, file) or _change_marks(changed.get(file.uri))
+        cells = (Cell(_parts(file)[-1], "file", marks=marks), status_cell(badges.of_files(skill, [file])))
         return Node(cells, TreeSelection(self._opened, skill.key, file.uri), tip=_tip(file.uri, marks))
 
     def _review_marks(self, skill: SkillResult, file: FileResult) -> tuple[Badge, ...]:
@@ -198,10 +199,10 @@ def _skill_file_first(file: FileResult) -> tuple[bool, str]:
     return (file.path != uris.SKILL_FILE, natural_order(file.path))
 
 
-def _name_cell(name: str, icon: str, change: Change | None) -> Cell:
-    if change:
-        return Cell(f"{name} ({change})", badges.CHANGES[change].icon, Tone.LINK)
-    return Cell(name, icon)
+def _change_marks(change: Change | None) -> tuple[Badge, ...]:
+    if change is None:
+        return ()
+    return (badges.CHANGES[change]._replace(tone=Tone.LINK),)
 
 
 def _tip(uri: str, marks: tuple[Badge, ...]) -> str:

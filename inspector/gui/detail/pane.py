@@ -18,6 +18,7 @@ from inspector.gui.detail.findings.all import FindingsList
 from inspector.gui.detail.findings.card import PageFindings
 from inspector.gui.detail.frontmatter import show_frontmatter
 from inspector.gui.detail.hosts.view import HostsView
+from inspector.gui.detail.marks import MarkLines
 from inspector.gui.detail.overview import Overview
 from inspector.gui.detail.preview import Preview, has_other_source, read_selection, show_source
 from inspector.gui.detail.referrers import ReferrersView
@@ -59,6 +60,8 @@ class DetailPane(Panel):
         self._read_error = ""
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
+        self.marks = MarkLines()
+        self.heading.add_control(self.marks.control)
         self._grouped: tuple[Result | None, list[list[Finding]]] = (None, [])
         self.banner = CautionBanner()
         self.findings = PageFindings()
@@ -110,7 +113,7 @@ class DetailPane(Panel):
         self.findings.list_wanted.connect(self._show_list)
         self.all_findings.opened.connect(self.go_to_finding)
         self._above_tabs = column(self.findings)
-        parts = (self.heading, self.cost_line, self.banner, self._above_tabs, self.reviews.brief)
+        parts = (self.heading, self.marks, self.cost_line, self.banner, self._above_tabs, self.reviews.brief)
         top = column(*parts, margins=(14, 9, 14, 3), gap=4)
         self.setLayout(column(top, self.tabs, None, grows=self.tabs))
         QTimer.singleShot(_AFTER_FIRST_PAINT_MILLISECONDS, self, self._compile_templates)

@@ -19,6 +19,7 @@ from inspector.gui.shell.commands.edit_and_send import EditCommands
 from inspector.gui.shell.commands.exports import ExportCommands
 from inspector.gui.shell.commands.go_menu import GoCommands
 from inspector.gui.shell.commands.help_menu import help_menu
+from inspector.gui.shell.commands.marks import MarkCommands
 from inspector.gui.shell.commands.open_commands import OpenCommands
 from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
@@ -69,7 +70,9 @@ class Window(QMainWindow):
             self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled()
         )
         self._edit_commands = EditCommands(self.pages, self.worker)
+        self._mark_commands = MarkCommands(self.pages, self.worker)
         self.commands = Actions(self, self._menus(), self._perform)
+        self._mark_commands.attach(self.commands)
         self.toolbar = QToolBar("Toolbar", movable=False)
         self._fill_toolbar()
 
@@ -119,6 +122,7 @@ class Window(QMainWindow):
             ),
             "Server": action_table.server_menu(pages, self.opener, self._target_commands, together),
             "Tools": action_table.tools_menu(pages, self._target_commands, self._edit_commands),
+            "Review": self._mark_commands.menu(),
             "View": [*view, *self.go_commands.zoom_menu()],
             "Go": self.go_commands.menu(),
             "Help": help_menu(self, lambda: self.commands.with_menus()),

@@ -83,8 +83,13 @@ class Heading(QWidget):
         self.back.hide()
         self.forward.hide()
         below = row(self.subtitle, self.back, self.forward, self._copy, gap=0)
-        self.setLayout(column(row(self.title, self._icon, self.status), below))
+        self._above = row(self.title, self._icon, self.status)
+        self.setLayout(column(self._above, below))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def add_control(self, control: QWidget) -> None:
+        """Put a control between the title and the status."""
+        self._above.insertWidget(1, control)
 
     def offer_steps(self, *, back: bool, forward: bool) -> None:
         """Show the Back and Forward buttons."""

@@ -1,0 +1,218 @@
+"""Reviewing skills in the window: marks, stepping, the diff since a review, and marks in reports."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import jsonschema
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLineEdit
+
+from inspector.store.marks import MarkStore
+from tests.gui.conftest import visible_rows
+from tests.reports.test_schema import SCHEMA
+from tests.servers.scripted import skill_md
+from tests.support import run_cli, write_tree
+
+CTRL_SHIFT = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+FILES = {f"{name}/SKILL.md": skill_md(name) for name in "abc"} | {f"{name}/run.sh": b"ls\n" for name in "abc"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_tree(tmp_path / "skills", FILES)
+
+
+def do(user, action):
+    user.press(action)
+    user.settle()
+
+
+def with_note(user, action, note):
+    user.press(action)
+    dialog = user.dialog(QDialog)
+    user.do(lambda: dialog.findChild(QLineEdit).setText(note))
+    user.do(dialog.accept)
+    user.settle()
+
+
+def export(user, path, action="export"):
+    user.press(action)
+    user.choose_path(path)
+    user.settle()
+    return path.read_text("utf-8")
+
+
+def test_a_review_by_keys_survives_a_restart(user, folder):
+    user.open_active(str(folder))
+    navigator = user.space.navigator
+    user.pick("a")
+    assert not (navigator.progress.isVisible() or navigator.chips["Unreviewed"].isVisible())
+    assert not (user.detail.marks.isVisible() or MarkStore().path.exists())
+    user.key(Qt.Key.Key_A, CTRL_SHIFT)
+    user.settle()
+    assert user.space.place.skill.label == "b"
+    with_note(user, "reject", "Runs a script")
+    user.do(user.window.activateWindow)
+    user.until(user.window.isActiveWindow)
+    user.key(Qt.Key.Key_F9)
+    assert user.space.place.skill.label == "c"
+
+    user.quit()
+    user.launch()
+    user.open(str(folder))
+    navigator = user.space.navigator
+    assert user.marks() == {"a": "Approved", "b": "Rejected"}
+    assert navigator.progress.text() == "2 of 3 reviewed"
+    user.pick("b", "run.sh")
+    assert user.detail.marks.control.text() == "Rejected"
+    assert user.detail.marks.decision.text().endswith("“Runs a script”")
+    do(user, "clear-mark")
+    user.click(navigator.chips["Unreviewed"])
+    assert [name for name, _ in user.rows()][1:] == ["b", "c"]
+    user.pick("c")
+    do(user, "approve-next")
+    assert user.space.place.skill.label == "b"
+    do(user, "approve-next")
+    assert "is left to review" in user.window.notice.text.text()
+
+
+def test_a_changed_skill_says_so_and_one_click_shows_the_diff(user, folder):
+    user.open(str(folder))
+    user.pick("a")
+    do(user, "approve")
+    write_tree(folder, {"a/run.sh": b"rm -r .\n"})
+    do(user, "again")
+    user.pick("a", "run.sh")
+    assert user.marks() == {"a": "Changed since review", "run.sh": "Changed since review"}
+    assert user.space.navigator.progress.text() == "0 of 3 reviewed"
+    user.click(user.detail.marks.changes)
+    assert user.until(user.window.compare.detail.diff.changed_lines) == ["-1: ls", "+1: rm -r ."]
+    assert user.window.compare.comparison.complete
+    assert not user.window.commands["approve"].isEnabled()
+
+
+def test_other_bytes_under_the_same_listing_are_not_approved(user, greeter):
+    user.open(greeter.http())
+    user.pick("greet")
+    do(user, "approve")
+    do(user, "browse")
+    assert user.marks()["greet"] == "Not checked since review"
+    greeter.served["greet/notes.md"] = b"one\nTWO\n"
+    do(user, "verify")
+    user.pick("greet")
+    do(user, "approve-next")
+    assert "greet cannot be approved. The served bytes do not match" in user.window.notice.text.text()
+    assert user.marks()["greet"] == "Changed since review"
+
+
+def test_a_note_is_for_the_version_that_was_on_screen_when_its_dialog_opened(user, folder):
+    user.open(str(folder))
+    user.pick("a")
+    user.press("approve-note")
+    dialog = user.dialog(QDialog)
+    write_tree(folder, {"a/run.sh": b"rm -r .\n"})
+    before = user.space.current.result
+    user.press("again")
+    user.until(lambda: user.space.current.result is not before)
+    user.do(dialog.accept)
+    user.settle()
+    assert user.marks()["a"] == "Changed since review"
+
+
+def test_identical_files_are_pointed_out_across_targets(user, folder, serve):
+    user.open(str(folder))
+    user.pick("a")
+    with_note(user, "reject", "")
+    user.open(serve({"z/SKILL.md": skill_md("z"), "z/go.sh": b"ls\n"}).http())
+    user.pick("z", "go.sh")
+    assert user.marks() == {"a": "Rejected", "go.sh": "Same as rejected"}
+    sentence = "This file is identical to a/run.sh on skills, in a skill that you rejected."
+    assert user.detail.marks.identical.text() == sentence
+
+
+def test_another_windows_marks_are_kept_and_shown(user, folder):
+    user.open(str(folder))
+    user.pick("a")
+    do(user, "approve")
+    (mark,) = MarkStore().all()
+    MarkStore().put(replace(mark, skill="skill://b/SKILL.md"), MarkStore().reviewed(mark))
+    user.pick("c")
+    do(user, "approve")
+    assert user.marks() == {"a": "Approved", "b": "Changed since review", "c": "Approved"}
+    user.press("clear-marks")
+    user.button(user.dialog(QDialog), "Clear")
+    user.settle()
+    assert user.marks() == {} and MarkStore().all() == []
+
+
+def test_a_damaged_store_is_reported_and_the_rest_still_works(user, folder, tmp_path):
+    MarkStore().path.write_bytes(b"damaged" * 100)
+    user.quit()
+    user.launch()
+    user.until(lambda: "Review marks are not available" in user.window.notice.text.text())
+    user.open(str(folder))
+    user.pick("a")
+    do(user, "approve-next")
+    assert user.window.notice.isVisible() and user.space.place.skill.label == "a"
+    assert "Passed" in export(user, tmp_path / "r.md")
+    assert "Review marks are not available" in user.window.notice.text.text()
+    assert MarkStore().path.read_bytes() == b"damaged" * 100
+
+
+def test_reports_have_the_marks_and_nothing_else_changes(user, folder, tmp_path):
+    user.open(str(folder))
+    before = json.loads(export(user, tmp_path / "before.json"))
+    user.pick("a")
+    with_note(user, "reject", "<script>x</script> *no* @someone")
+    user.pick("b")
+    do(user, "approve")
+
+    after = json.loads(export(user, tmp_path / "after.json"))
+    jsonschema.validate(after, SCHEMA)
+    rejected, approved, unmarked = (skill.pop("mark", None) for skill in after["skills"])
+    assert (rejected["state"], approved["state"], unmarked) == ("rejected", "approved", None)
+    assert after == before and after["verdict"] == "passed"
+    page = export(user, tmp_path / "r.html")
+    assert "&lt;script&gt;x" in page and "<script>" not in page and rejected["time"][:10] in page
+    text = export(user, tmp_path / "r.md")
+    assert r"\<script\>x\</script\> \*no\* `@someone`" in text and "- Not reviewed: `c`" in text
+    combined = json.loads(export(user, tmp_path / "all.json", "export-all"))
+    jsonschema.validate(combined, SCHEMA)
+    assert "2 of 3 reviewed (1 rejected, 1 approved)" in combined["targets"][0]["remark"]
+    assert combined["verdict"] == "passed" and combined["reports"][0]["skills"][0]["mark"] == rejected
+
+    run = run_cli("verify", folder, "--format", "json")
+    assert run.returncode == 0 and not any("mark" in skill for skill in json.loads(run.stdout)["skills"])
+
+
+def test_an_approval_does_not_pass_a_failed_skill(user, folder, tmp_path):
+    shutil.move(folder / "a", folder / "wrong-name")
+    user.open(str(folder))
+    user.pick("wrong-name")
+    rows = user.rows()
+    do(user, "approve")
+    assert user.marks()["wrong-name"] == "Approved" and user.rows() == rows
+    assert json.loads(export(user, tmp_path / "r.json"))["verdict"] == "failed"
+    assert run_cli("verify", folder).returncode == 1
+
+
+def test_a_credential_in_a_note_or_a_file_is_never_stored_or_exported(user, greeter, tmp_path):
+    secret = "tok-4f9a8b7c6d5e3a2b"
+    greeter.files["greet/notes.md"] = secret.encode()
+    user.open(f"{greeter.http().url}?token={secret}")
+    user.pick("greet")
+    with_note(user, "approve-note", f"Has {secret}")
+    assert user.marks() == {"greet": "Approved"}
+    assert secret.encode() not in MarkStore().path.read_bytes()
+    assert "Has ***" in export(user, tmp_path / "r.html")
+
+
+def test_the_tree_scrolls_to_a_new_target_and_its_skills(user, folder, tmp_path):
+    many = write_tree(tmp_path / "many", {f"s{n}/SKILL.md": skill_md(f"s{n}") for n in range(60)})
+    user.open(str(many))
+    user.open(str(folder))
+    in_view = user.tree.viewport().rect().contains
+    shown = [row.data() for row in visible_rows(user.tree) if in_view(user.tree.visualRect(row).center())]
+    assert shown[-4:] == ["skills", "a", "b", "c"]
