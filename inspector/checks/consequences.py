@@ -13,8 +13,10 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import SkillResult
 from inspector.model.text import shorten
+from inspector.model.values import items
 
 _MOST_NAMED = 4
+_CAUSES = ". The same mistake causes "
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _frontmatter_lost_on_the_way(case: _Case) -> Collection[Hashable]:
     file = case.skill.file(case.skill.skill.skill_file_uri)
     if cause is None or file is None or file.uri != case.finding.file:
         return ()
-    if cause.name == "frontmatter-removed":
+    if cause.name in ("frontmatter-removed", "web-page", "path-as-content"):
         return case.files
     listed = file.content(file.listed, case.blobs) if cause.same_content else None
     return case.files if listed and frontmatter.parse(listed).fields else ()
@@ -97,6 +99,15 @@ def _frontmatter_lost_on_the_way(case: _Case) -> Collection[Hashable]:
 def _digest_in_another_form(case: _Case) -> Collection[Hashable]:
     is_about_form = {"digest-notation", "wrong-algorithm"}.intersection(case.causes)
     return case.files if is_about_form or case.finding.rule == "digest-malformed" else ()
+
+
+@_link(("digest-malformed",), ("digest-mismatch",))
+def _no_digest_at_all(case: _Case) -> Collection[Hashable]:
+    file = case.skill.file(case.files[0])
+    has_same_size = file and file.listed and file.served and file.listed.size == file.served.size
+    return (
+        case.files if case.finding.rule == "digest-malformed" or (has_same_size and not case.causes) else ()
+    )
 
 
 @_link(("digest-mismatch", "size-mismatch", "frontmatter-mismatch", "file-unlisted"), ("get-differs",))
@@ -137,19 +148,64 @@ def _wrong_skill_uri(case: _Case) -> Collection[Hashable]:
     return [case.finding.file or entry.uri]
 
 
-@_link(("entry-malformed",), ("skill-file-unlisted",))
+@_link(("entry-malformed",), ("skill-file-unlisted", "file-unlisted"))
 def _rows_without_uris(case: _Case) -> Collection[Hashable]:
     entry = case.skill.skill.entry
-    is_about_rows = case.finding.rule == "skill-file-unlisted" or not any(case.subjects)
-    return ["rows"] if is_about_rows and entry.raw.get("resources") and not entry.rows else ()
+    nameless = len(items(entry.raw, "resources")) - len(entry.rows)
+    if case.finding.rule == "entry-malformed":
+        return () if any(case.subjects) else ["rows"]
+    if entry.raw.get("resources") and not entry.rows:
+        return ["rows"]
+    return ["rows"] if nameless and nameless >= len(case.skill.files) - len(entry.rows) else ()
 
 
-@_link(
-    ("file-outside-skill", "file-uri-invalid"), ("file-unreadable", "file-unlisted", "skill-file-unlisted")
-)
-@_link(("file-unreadable",), ("file-unlisted",))
+_OF_THE_RIGHT_URI = ("file-unlisted", "skill-file-unlisted", "paths-collide")
+
+
+@_link(("file-outside-skill", "file-uri-invalid"), ("file-unreadable", *_OF_THE_RIGHT_URI))
+@_link(("file-unreadable",), _OF_THE_RIGHT_URI)
 def _file_under_a_wrong_uri(case: _Case) -> Collection[Hashable]:
-    return [uris.intended_path(case.skill.skill.entry.root or "", file) or file for file in case.files]
+    root = case.skill.skill.entry.root or ""
+    return [(uris.intended_path(root, file) or file).lower() for file in case.files]
+
+
+@_link(("file-unreadable",), ("file-unreadable", "source-differs"))
+def _uris_in_another_case(case: _Case) -> Collection[Hashable]:
+    if "case-on-disk" not in case.causes and case.finding.rule == "file-unreadable":
+        return ()
+    file = case.skill.file(case.files[0])
+    return ["case"] if file and file.cause and file.cause.name == "case-on-disk" else ()
+
+
+def folded_on_server(
+    findings: Sequence[Finding], skills: Sequence[SkillResult]
+) -> tuple[tuple[Finding, ...], list[SkillResult]]:
+    """Fold the server's own findings: into the first with their cause, or into a mistake of every skill."""
+    skills = list(skills)
+    wrong_uris = [next((f for f in each.findings if f.rule == "skill-uri-invalid"), None) for each in skills]
+    leads: dict[Hashable, Finding] = {}
+    followers: dict[Finding, list[Finding]] = defaultdict(list)
+    kept = []
+    for finding in findings:
+        lead = None
+        if finding.cause and finding.cause.name == "snake-case-keys":
+            lead = leads.setdefault((finding.fix, finding.is_known), finding)
+        elif finding.rule == "get-failed" and skills and all(wrong_uris):
+            lead = wrong_uris[0]
+        if lead and _can_lead(lead, finding):
+            followers[lead].append(finding)
+        else:
+            kept.append(finding)
+    if skills and followers:
+        own = (_with_consequences(each, followers[each]) for each in skills[0].findings)
+        skills[0] = replace(skills[0], findings=tuple(own))
+    return tuple(_with_consequences(each, followers[each]) for each in kept), skills
+
+
+def _can_lead(lead: Finding, follower: Finding) -> bool:
+    """A known or milder finding must not hide one that fails the run."""
+    is_as_bad = lead.is_known == follower.is_known and lead.severity.rank <= follower.severity.rank
+    return is_as_bad and lead is not follower and not follower.incomplete
 
 
 def folded(skill: SkillResult, blobs: Blobs) -> SkillResult:
@@ -167,9 +223,7 @@ def folded(skill: SkillResult, blobs: Blobs) -> SkillResult:
     for link in _LINKS:
         for follower, lead in _pairs(link, cases):
             lead = first_lead(lead)
-            # A known or milder finding must not hide one that fails the run.
-            can_lead = lead.is_known == follower.is_known and lead.severity.rank <= follower.severity.rank
-            if can_lead and lead is not follower and follower not in lead_of:
+            if _can_lead(lead, follower) and follower not in lead_of:
                 lead_of[follower] = lead
     if not lead_of:
         return skill
@@ -200,6 +254,9 @@ def _pairs(link: _Link, cases: Sequence[_Case]) -> Iterator[tuple[Finding, Findi
 def _with_consequences(lead: Finding, followers: Sequence[Finding]) -> Finding:
     if not followers:
         return lead
+    if lead.consequences:  # folded before, within its skill
+        followers = [*lead.consequences, *followers]
+        lead = replace(lead, message=lead.message.rpartition(_CAUSES)[0])
     names: dict[str, list[str]] = defaultdict(list)
     for finding in followers:
         names[finding.rule] += [f"`{shorten(about, 40)}`" for about in _fields_of(finding)]
@@ -208,7 +265,7 @@ def _with_consequences(lead: Finding, followers: Sequence[Finding]) -> Finding:
         if len(fields) > _MOST_NAMED:
             fields[_MOST_NAMED:] = [f"{len(fields) - _MOST_NAMED:,} more"]
         phrases.append(f"{rule} ({', '.join(fields)})" if fields else rule)
-    message = f"{lead.message.removesuffix('.')}. The same mistake causes {', '.join(phrases)}."
+    message = f"{lead.message.removesuffix('.')}{_CAUSES}{', '.join(phrases)}."
     return replace(lead, message=message, consequences=tuple(followers))
 
 

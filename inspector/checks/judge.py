@@ -8,7 +8,7 @@ from functools import partial
 from inspector.checks import apply_policy
 from inspector.checks.cache import JudgeCache
 from inspector.checks.connections import build_timelines
-from inspector.checks.consequences import folded
+from inspector.checks.consequences import folded, folded_on_server
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.field_notes import portability_notes
 from inspector.checks.hosts import HOSTS
@@ -179,9 +179,9 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
                 skill, catalog, policy, [*skill.ignored, *host_results[skill.key]]
             )
 
-    with capture.secrets.activate():
-        skills = [folded(skill, capture.blobs) for skill in skills]
     kept, ignored = _kept_and_ignored([*by_skill[None], *host_results[None]], None, capture, policy)
+    with capture.secrets.activate():
+        kept, skills = folded_on_server(kept, [folded(skill, capture.blobs) for skill in skills])
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
     separate = _worst_first(kept)

@@ -27,6 +27,8 @@ ARCHIVE_MEMBERS = 200_000
 ARCHIVE_EXPANSION = 200  # times the packed size
 ARCHIVE_SMALL_BYTES = 16 * MIB  # any archive may expand this far
 DRAFT_ARCHIVES = 50  # of one index
+DRAFT_ARCHIVE_MEMBERS = 2000
+DRAFT_ARCHIVE_BYTES = 64 * MIB  # expanded
 
 # Of the samples that look for differing replicas. The report says what they left out.
 SAMPLE_PAGES = 10  # of the listing, in one sample

@@ -77,7 +77,13 @@ def _opened(archive: DraftArchive, content: bytes) -> DraftArchive:
     from inspector.sources.archives.tree import open_archive
 
     try:
-        folder = open_archive(io.BytesIO(content), "archive", Depth.FULL, TemporaryBlobs())
+        folder = open_archive(
+            io.BytesIO(content),
+            "archive",
+            Depth.FULL,
+            TemporaryBlobs(),
+            is_served=True,
+        )
     except InputError as error:
         return replace(archive, problem=str(error))
     sizes = {row.uri: row.size or 0 for skill in folder.skills for row in skill.entry.rows}

@@ -168,7 +168,7 @@ class ServerSource:
         }
         if self.client.handshake.reads_directories:
             requests[Probe.UNKNOWN_DIRECTORY] = ("resources/directory/read", {"uri": f"{root}/{_UNKNOWN}"})
-            if sample:
+            if sample and uris.is_skill_uri(sample.uri or ""):  # another URI may really be a directory
                 requests[Probe.FILE_AS_DIRECTORY] = ("resources/directory/read", {"uri": sample.uri})
 
         async def ask(probe: Probe, method: str, params: Json) -> None:

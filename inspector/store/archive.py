@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from inspector.model.errors import InputError
-from inspector.model.evidence.capture import Capture, LeftOut, Skill
+from inspector.model.evidence.capture import HAS_CREDENTIAL, Capture, LeftOut, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
 from inspector.model.results.matching import digests_on_disk, private_digests
@@ -192,7 +192,7 @@ def _without_secrets(capture: Capture) -> Capture:
     dropped_uris = dict.fromkeys(uri for uri, read in reads if read.digest in with_secret)
     # Masking an entry is not enough: it would be judged as if the server had sent the mask.
     dropped_keys = {s.key for s in capture.skills if capture.secrets.mask_json(s.entry.raw) != s.entry.raw}
-    left_out = [LeftOut(uri, "it contains a credential", unreadable=True) for uri in dropped_uris]
+    left_out = [LeftOut(uri, HAS_CREDENTIAL, unreadable=True) for uri in dropped_uris]
     left_out += [
         LeftOut(key, "its entry contains a credential", unreadable=True, hides_skills=True)
         for key in sorted(dropped_keys)

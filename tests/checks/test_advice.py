@@ -195,7 +195,7 @@ def printed_change(fix):
         (in_listed_entries, wrapping("skill", ("uri", "frontmatter", "resources")), "wrapper-extra"),
         (in_result("skills/list"), wrapping("data", ["skills"]), "wrapper-extra"),
         (in_result("skills/list"), renaming("skills", "items"), "field-misnamed"),
-        (in_result("skills/list"), renaming("ttlMs", "ttl_ms"), "field-misnamed"),
+        (in_result("skills/list"), renaming("ttlMs", "TtlMs"), "field-misnamed"),
         (in_result("resources/read"), renaming("contents", "content"), "field-misnamed"),
         (in_entries, renaming("resources", "files"), "field-misnamed"),
         (in_rows, renaming("uri", "path"), "field-misnamed"),
@@ -310,6 +310,14 @@ def stale_listing(server):
             "file-uri-invalid",
             {"file-unreadable", "file-unlisted"},
         ),
+        (with_row(1, uri=None), "entry-malformed", {"file-unlisted"}),
+        (with_row(1, digest="TODO"), "digest-malformed", {"digest-mismatch"}),
+        (
+            with_row(1, uri="skill://greet/REF/notes.md"),
+            "file-unreadable",
+            {"file-unlisted", "paths-collide"},
+        ),
+        (serving(b"<!DOCTYPE html><title>Sign in</title>"), "digest-mismatch", {"frontmatter-invalid"}),
         (with_row(0, uri="SKILL.md"), "file-outside-skill", {"file-unreadable", "skill-file-unlisted"}),
         (
             lambda server: server.edit_entries(lambda entry: entry.update(uri="skill://greet/skill.md")),
@@ -327,6 +335,44 @@ def test_one_mistake_is_one_finding(server, mistake, lead, consequences):
     assert (result.verdict, result.skills[0].status) == ("failed", "failed")
     row = verification(result)["findings"][0]
     assert {each["rule"] for each in row["consequences"]} == consequences
+
+
+@pytest.mark.parametrize("wrong", [str.lower, lambda uri: uri.removesuffix("/SKILL.md")])
+def test_a_wrong_uri_in_every_entry_is_one_finding_for_each(server, wrong):
+    server.files["other/SKILL.md"] = skill_md("other")
+    server.edit_entries(lambda entry: entry.update(uri=wrong(entry["uri"])))
+    found = problems(verify(server.http()))
+    assert [each.rule for each in found] == ["skill-uri-invalid"] * 2
+    assert "get-failed" in found[0].message and "`skill://greet/SKILL.md`" in found[0].fix
+
+
+def test_a_serialiser_that_writes_snake_case_is_one_finding(server, tmp_path):
+    for method in ("skills/list", "skills/get", "resources/read"):
+        in_result(method)(server, renaming("ttlMs", "ttl_ms"))
+        in_result(method)(server, renaming("resultType", "result_type"))
+    found = only_problem(verify(server.http()))
+    assert (found.cause.name, len(found.consequences)) == ("snake-case-keys", 5)
+    words = ("verify", "--baseline", tmp_path / "baseline.json", *arguments(server.http()))
+    run_cli(*words, "--update-baseline", "--ignore", "cache-hints-missing")
+    assert run_cli(*words).returncode == 1
+    run_cli(*words, "--update-baseline")
+    assert run_cli(*words).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("served", "cause"), [(b"<!DOCTYPE html><p>404", "web-page"), (b"File not found", "frontmatter-removed")]
+)
+def test_a_short_reply_is_not_a_long_file_without_its_frontmatter(server, served, cause):
+    serving(served)(server)
+    assert finding(verify(server.http()), "digest-mismatch").cause.name == cause
+    server.files[MAIN] = skill_md("greet", "Text.\n" * 100)
+    found = finding(verify(server.http()), "digest-mismatch").cause
+    assert found is None or found.name == "web-page"
+
+
+def test_a_dot_segment_is_not_a_hidden_file(server):
+    with_row(1, uri="skill://greet/./ref/notes.md")(server)
+    assert [file.cause for file in verify(server.http()).skills[0].files if file.cause] == []
 
 
 def test_the_cause_names_the_nested_field_that_replaced_another(server):

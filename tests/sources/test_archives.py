@@ -151,3 +151,10 @@ def test_a_sound_archive_of_a_draft_index(serve):
     content = zipped(GREET)
     result = verify(draft_with(serve({}), content, digest=digest(content)))
     assert rules(result) == ["bytes-unavailable", "draft-server"]
+
+
+def test_a_served_zip_with_too_many_files_is_refused_before_its_directory_is_parsed(monkeypatch):
+    content = zipped(*((str(n), b"") for n in range(limits.DRAFT_ARCHIVE_MEMBERS + 1)))
+    monkeypatch.setattr(zipfile, "ZipInfo", None)
+    with pytest.raises(InputError, match="limit of 2,000 files"):
+        open_archive(io.BytesIO(content), "archive", Depth.FULL, TemporaryBlobs(), is_served=True)

@@ -82,6 +82,17 @@ def _wrapper_extra(misfit: _Misfit) -> Iterator[CauseEvidence]:
             )
 
 
+@CAUSES.define(
+    "snake-case-keys",
+    "The serialiser writes keys in snake_case",
+    "Write every key in camelCase, as the schema does. With Pydantic, dump with `by_alias=True`.",
+)
+def _snake_case_keys(misfit: _Misfit) -> Iterator[CauseEvidence]:
+    name = re.sub("(?=[A-Z])", "_", misfit.key).lower()
+    if name in misfit.strangers:
+        yield CauseEvidence(f"There is `{name}`, but no `{misfit.key}`.")
+
+
 @CAUSES.define("field-misnamed", "A field is sent under another name", "Use the name from the schema.")
 def _field_misnamed(misfit: _Misfit) -> Iterator[CauseEvidence]:
     names = (misfit.key.lower(), *_OTHER_NAMES.get(misfit.key, ()))

@@ -1,5 +1,6 @@
 """Checks an entry's structure, URIs and size. None of this needs a file to be read."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -157,7 +158,11 @@ def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
                 f"In {show_value(uri, 200)}, the part after // is not a valid authority."
                 " It cannot contain spaces or brackets, and only digits may follow a colon."
             )
-        yield SKILL_URI_INVALID.finding(message)
+        meant = re.sub(r"(?i)(/skill\.md)?/?$", "", uri) + f"/{uris.SKILL_FILE}"
+        fix = None
+        if uris.is_skill_uri(meant) and uris.segments(meant)[-2] == context.entry.name:
+            fix = f"List the URI of its SKILL.md, in this letter case: `{shorten(meant, 200)}`."
+        yield SKILL_URI_INVALID.finding(message, fix=fix)
         return
     path = uris.segments(uri)
     name = string(context.entry.frontmatter or context.fields, "name")

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from inspector.checks.causes.source.changed import explain_changed, known_revision
+from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
-from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
+from inspector.model.evidence.capture import HAS_CREDENTIAL, MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_skill, unmatched_globs
 from inspector.model.results.result import FileResult, FileStatus, OnDisk, Outlier, SkillResult, Stamp
-from inspector.model.secrets.patterns import is_credential_file
+from inspector.model.secrets.files import has_credential_name, holds_credentials
 from inspector.model.text import count, shorten
 
 SOURCE_DIFFERS = Rule(
@@ -41,10 +41,9 @@ SOURCE_NOT_COMPARED = Rule(
 CREDENTIALS_SERVED = Rule(
     "credentials-served",
     Severity.ERROR,
-    "Server publishes a credentials file from outside the source folder",
-    "The server follows a symbolic link out of its folder, so every client can read the link's target.",
-    "Remove the link, and replace the credentials. Make the server resolve each path, and refuse any that is"
-    " outside its skills folder.",
+    "Skill publishes a credentials file",
+    "Every client can read the file, and a host may give it to the model.",
+    "Move the file out of the skill, and replace the credentials.",
     f"{SKILLS_SPEC}#security-considerations",
 )
 FILES_LEFT_OUT = Rule(
@@ -94,7 +93,7 @@ def compare_with_disk(
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
             findings.append(_from_outside(context, file, left_out) or _not_compared(left_out, file.uri))
-            if findings[-1].rule == CREDENTIALS_SERVED.name and file.status is FileStatus.VERIFIED:
+            if file.uri in context.capture.source_notes.outside and file.status is FileStatus.VERIFIED:
                 file = replace(file, status=FileStatus.UNVERIFIABLE)
             compared.append(file)
             continue
@@ -107,6 +106,7 @@ def compare_with_disk(
             cause = explain_changed(context, file)
             if disk.stamp is None:
                 cause = cause or context.catalog.once(missing_causes).get((context.skill.key, file.path))
+                cause = cause or by_product(file.path)
             elif _server_digest(file) is None:
                 cause = file.cause
             findings.append(
@@ -131,8 +131,12 @@ def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Fin
     if target is None or file.status is FileStatus.UNREADABLE:
         return None
     message = f"The server publishes a file from outside the folder: a link leads to {target}."
-    if is_credential_file(target):
-        return CREDENTIALS_SERVED.finding(message, file=file.uri)
+    if holds_credentials(file.uri, context.content(file.uri) or b"", target):
+        fix = (
+            "Remove the link, and replace the credentials. Make the server resolve each path, and refuse any"
+            " that is outside its skills folder."
+        )
+        return CREDENTIALS_SERVED.finding(message, file=file.uri, fix=fix)
     fix = (
         "If the file is meant to be public, copy it into the skill, or choose a source folder that contains"
         " both. If not, remove the link, and make the server refuse paths outside its folder."
@@ -140,6 +144,15 @@ def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Fin
     return SOURCE_NOT_COMPARED.finding(
         f"{message} On disk, {link}" if link.is_gap else message, file=file.uri, fix=fix, about=link.path
     )
+
+
+def check_credential_files(context: SkillContext) -> Iterator[Finding]:
+    for uri in filter(has_credential_name, context.paths):
+        if uri in context.capture.source_notes.outside:
+            continue  # reported with its link
+        was_withheld = LeftOut(uri, HAS_CREDENTIAL, unreadable=True) in context.capture.left_out
+        if was_withheld or holds_credentials(uri, context.content(uri) or b""):
+            yield CREDENTIALS_SERVED.finding("It contains a private key, a token or a password.", file=uri)
 
 
 def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
@@ -224,6 +237,8 @@ def merged_by_cause(findings: Sequence[Finding], skills: Sequence[SkillResult]) 
         key: object = finding
         if finding.rule == SOURCE_DIFFERS.name and finding.cause:
             key = (finding.cause.name, finding.cause.summary, finding.cause.proven, finding.is_known)
+        elif finding.rule == SOURCE_DIFFERS.name and not skills:
+            key = finding.is_known  # nothing is listed, which another finding explains
         groups.setdefault(key, []).append(finding)
     by_key = {result.key: result.skill for result in skills}
     return tuple(group[0] if len(group) == 1 else _merged(group, by_key) for group in groups.values())

@@ -9,13 +9,15 @@ from inspector.checks.causes.failed_request import a_few_of
 from inspector.checks.causes.inventory import advice
 from inspector.checks.causes.inventory.traces import Inventory, SkillTrace, TracePlace, name_in, plain_name
 from inspector.checks.causes.server_log import log_lines_naming
+from inspector.checks.causes.source.missing import missing_causes
+from inspector.checks.context import Catalog
 from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.budgets.catalog import model_catalog
 from inspector.checks.hosts.evidence import is_ordinary_entry
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.evidence.skill_names import is_name, skills_called
 from inspector.model.evidence.skipped_files import folder_path
-from inspector.model.results.findings import Severity
+from inspector.model.results.findings import Cause, Severity
 from inspector.model.results.matching import match_skills
 from inspector.model.results.model_catalog import Visibility
 from inspector.model.results.result import Extent, Result
@@ -169,7 +171,10 @@ def _from_traces(inventory: Inventory, traces: Sequence[SkillTrace], logged: Seq
         return Whereabouts(summary, "Make it an ordinary file, at NAME/SKILL.md in the folder.")
     if first.place is TracePlace.SOURCE:
         fix = "Check that the build ships its folder, that the server registers it, and that this caller may"
-        return Whereabouts("It is in the source folder, but the server does not list it.", f"{fix} see it.")
+        summary = "It is in the source folder, but the server does not list it."
+        if cause := _why_unserved(inventory.capture, first.where):
+            return Whereabouts(summary, cause.fix, (f"Likely cause: {cause.summary}. {cause.proof}",))
+        return Whereabouts(summary, f"{fix} see it.")
     if first.place is TracePlace.INSTRUCTIONS:
         fix = "Serve the skill, or correct the instructions."
         return Whereabouts("The server's instructions name it, but nothing serves it.", fix)
@@ -179,6 +184,14 @@ def _from_traces(inventory: Inventory, traces: Sequence[SkillTrace], logged: Seq
         return Whereabouts(summary, "Give it a folder of its own, with a SKILL.md.")
     missing = advice.missing_for_hosts(inventory, traces)
     return Whereabouts(summary, advice.next_step(inventory, traces), (missing,))
+
+
+def _why_unserved(capture: Capture, path: str) -> Cause | None:
+    """Return what a full run gives as the cause for the source folder's skill with this SKILL.md."""
+    for skill in capture.source.skills if capture.source else ():
+        if f"{folder_path(skill)}SKILL.md" == path:
+            return missing_causes(Catalog(replace(capture, only=(), git=None))).get((None, skill.key))
+    return None
 
 
 def _names_of(skill: Skill) -> set[str]:

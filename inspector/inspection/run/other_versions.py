@@ -10,6 +10,7 @@ from inspector.inspection.state import State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Skill
 from inspector.model.evidence.replies import FailureKind
+from inspector.model.secrets.files import credentials_in, has_credential_name, holds_credentials
 from inspector.model.text import show_time
 from inspector.store.history import History
 
@@ -27,12 +28,23 @@ def with_other_versions(
     if before.source_folder:
         with capture.secrets.activate():
             capture = with_source_notes(capture, before.earlier_captures, history, checkpoint)
+    _keep_credential_files_secret(capture)
     if before.source_folder and not was_stopped:
         from inspector.sources.git.search import search_history
 
         with capture.secrets.activate():
             capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
     return capture
+
+
+def _keep_credential_files_secret(capture: Capture) -> None:
+    for read in capture.reads():
+        target = capture.source_notes.outside.get(read.uri, "")
+        if target or has_credential_name(read.uri):
+            content = capture.blobs.get(read.digest) or b""
+            if holds_credentials(read.uri, content, target):
+                capture.secrets.add_file(content)
+                capture.secrets.add(*credentials_in(content))
 
 
 def _with_recovered_bytes(

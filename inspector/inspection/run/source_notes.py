@@ -11,7 +11,6 @@ from pathlib import Path
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rules import entries, skill_format
 from inspector.inspection.queue import Checkpoint
-from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.skipped_files import Omissions, folder_path
@@ -19,7 +18,7 @@ from inspector.model.evidence.source_notes import SkillOutline, SourceNotes
 from inspector.model.results.findings import Severity
 from inspector.model.results.matching import match_skills, rows_on_disk
 from inspector.model.results.missing import missing_items
-from inspector.model.secrets.patterns import is_credential, is_credential_file, is_secret_name
+from inspector.model.secrets.patterns import is_secret_name
 from inspector.model.text import shorten, show_time
 from inspector.model.values import Json
 from inspector.store.history import History
@@ -30,24 +29,18 @@ _FORMAT_CHECKS = (
     skill_format.check_metadata,
     entries.check_skill_uri,
 )
-_SETTING = re.compile(r"""^\W*(?:export +)?([\w.-]+)["']? *[=:] *["']?([^"'\r\n]+)""", re.MULTILINE)
-_SECRET_CHARACTERS = 4 * limits.KIB
 
 
 def with_source_notes(
     capture: Capture, earlier: Sequence[Capture], history: History | None, checkpoint: Checkpoint
 ) -> Capture:
-    """Add the `SourceNotes`, and make each credentials file that is served through a link a secret."""
     source = capture.source
     if source is None:
         return capture
     top = Path(os.path.realpath(source.origin.address))
     outside = dict(_served_from_outside(capture, source, top))
-    for read in capture.reads():
-        if is_credential_file(outside.get(read.uri, "")):
-            _keep_secret(capture, capture.blobs.get(read.digest) or b"")
     notes = SourceNotes(outside=outside, last_on_disk=_last_on_disk(capture, earlier, history))
-    missing = missing_items(capture)
+    missing = missing_items(replace(capture, only=()))  # a selected name may be that of a missing skill
     if missing:
         notes = replace(notes, linked=tuple(_linked_paths(source, top, checkpoint)))
     if capture.skills and any(item.served is None for item in missing):
@@ -75,13 +68,6 @@ def _served_from_outside(capture: Capture, source: Capture, top: Path) -> Iterat
                     real = Path(os.path.realpath(top / folder_path(local) / path))
                     if not real.is_relative_to(top) and real.is_file():
                         yield uri, Path(os.path.relpath(real, top)).as_posix()
-
-
-def _keep_secret(capture: Capture, content: bytes) -> None:
-    """Keep a file and its credentials out of every report and snapshot."""
-    text = content.decode(errors="replace")
-    values = [value for name, value in _SETTING.findall(text) if is_credential(name, value)]
-    capture.secrets.add(text[:_SECRET_CHARACTERS], *values)
 
 
 def _linked_paths(source: Capture, top: Path, checkpoint: Checkpoint) -> Iterator[str]:

@@ -28,6 +28,7 @@ OUTSIDE_SCHEMES = ("http:", "https:", "ftp:", "file:")  # never guessed: a serve
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
 # These two reasons are stored in snapshots and compared, so their wording must stay.
+HAS_CREDENTIAL = "it contains a credential"
 MISPLACED_IN_PLUGIN = "no client loads it, since a plugin's skills must be at skills/NAME/SKILL.md"
 LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 

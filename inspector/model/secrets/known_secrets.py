@@ -20,6 +20,7 @@ from inspector.model.settings.target import ServerTarget
 # Shorter values turn up in ordinary text by chance, so they are masked only in logs, as whole words.
 MIN_SECRET_LENGTH = 8
 _SHORTEST_IN_LOGS = 3
+_FILE_START = 4096
 
 _active: ContextVar["Secrets | None"] = ContextVar("active secrets", default=None)
 _all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
@@ -32,6 +33,7 @@ class Secrets:
         self._values: frozenset[str] = frozenset()
         self._spellings: frozenset[bytes] = frozenset()
         self._short_patterns: tuple[re.Pattern[bytes], ...] = ()
+        self._files: frozenset[bytes] = frozenset()
         self.add(*values)
         _all.add(self)
 
@@ -59,11 +61,17 @@ class Secrets:
             if _SHORTEST_IN_LOGS <= len(value) < MIN_SECRET_LENGTH
         )
 
+    def add_file(self, content: bytes) -> None:
+        """Keep a whole file secret, even if it is not text."""
+        if content:
+            self._files |= {content}
+            self.add(content[:_FILE_START].decode(errors="replace"))
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
 
     def __bool__(self) -> bool:
-        return bool(self._spellings)
+        return bool(self._spellings or self._files)
 
     @property
     def lookahead(self) -> int:
@@ -82,7 +90,7 @@ class Secrets:
             _active.reset(token)
 
     def found_in(self, content: bytes) -> bool:
-        return bool(self and encoded_search.find_all(self._spellings, content))
+        return bool(self and (content in self._files or encoded_search.find_all(self._spellings, content)))
 
     def mask(self, text: str) -> str:
         if not self or len(text) < MIN_SECRET_LENGTH:
@@ -98,6 +106,8 @@ class Secrets:
         """Mask the content, or its first `length` bytes. Never use this on bytes that will be verified."""
         if not self:
             return content[:length]
+        if content in self._files:
+            return MASK.encode()
         if length is None:
             length = len(content)
         return _mask_spans(

@@ -127,13 +127,3 @@ def is_credential(name: str, value: str) -> bool:
     if is_secret_name(name):
         return looks_generated(value)
     return may_be_credential(name, value) and looks_random(value)
-
-
-def is_credential_file(path: str) -> bool:
-    """Return whether a path, with forward slashes, is one at which credentials are usually kept."""
-    pattern = (
-        r"(^|/)(\.(ssh|aws|gnupg|kube|docker|git)/|etc/(passwd|shadow)$|run/secrets/"
-        r"|([^/]*\.env(\.(?!example|sample|template)[^/]*)?|\.(envrc|dev\.vars|npmrc|pypirc|netrc|pgpass)"
-        r"|id_(rsa|ecdsa|ed25519)|[^/]*\.(pem|key)|[^/]*(credentials|secrets?)(\.(json|ya?ml|toml|txt|ini))?)$)"
-    )
-    return re.search(pattern, path, re.IGNORECASE) is not None

@@ -36,6 +36,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _TAR_MAGIC = slice(257, 262)
+_ZIP_ENTRY = b"PK\x01\x02"
 _LINK_BYTES = 4096
 
 
@@ -60,24 +61,29 @@ def is_zip(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def list_members(file: IO[bytes], checkpoint: Callable[[], None]) -> tuple[list[Member], int]:
+def list_members(
+    file: IO[bytes], checkpoint: Callable[[], None], is_served: bool
+) -> tuple[list[Member], int]:
     """Return the members, and how many bytes they may expand to. Raise `InputError` with the reason."""
     size = file.seek(0, io.SEEK_END)
     if size > limits.ARCHIVE_BYTES:
         raise InputError(f"The archive is larger than the limit of {show_size(limits.ARCHIVE_BYTES)}.")
     most = min(limits.ARCHIVE_BYTES, max(limits.ARCHIVE_SMALL_BYTES, limits.ARCHIVE_EXPANSION * size))
+    most_files = limits.ARCHIVE_MEMBERS
+    if is_served:  # a server's archive is one skill, and the user did not choose to open it
+        most, most_files = min(most, limits.DRAFT_ARCHIVE_BYTES), limits.DRAFT_ARCHIVE_MEMBERS
     file.seek(0)
     start = file.read(_TAR_MAGIC.stop)
     file.seek(0)
     members: list[Member] = []
     expanded = 0
     try:
-        for member in _zip_members(file) if is_zip(start) else _tar_members(file, start, most):
+        for member in _zip_members(file, most_files) if is_zip(start) else _tar_members(file, start, most):
             checkpoint()
             members.append(member)
             expanded += member.size
-            if len(members) > limits.ARCHIVE_MEMBERS:
-                raise InputError(f"The archive exceeds the limit of {limits.ARCHIVE_MEMBERS:,} files.")
+            if len(members) > most_files:
+                raise _too_many(most_files)
             if expanded > most:
                 raise too_expanded(most)
     except DAMAGE as error:
@@ -89,8 +95,27 @@ def too_expanded(most: int) -> InputError:
     return InputError(f"The archive expands to more than its limit of {show_size(most)}.")
 
 
-def _zip_members(file: IO[bytes]) -> Iterator[Member]:
-    archive = zipfile.ZipFile(file)
+def _too_many(most_files: int) -> InputError:
+    return InputError(f"The archive exceeds the limit of {most_files:,} files.")
+
+
+class _CountedDirectory:
+    """A zip's bytes. `zipfile` reads the directory at once and parses it all, whatever count it declares."""
+
+    def __init__(self, stream: IO[bytes], most_files: int) -> None:
+        self._stream = stream
+        self._most_files = most_files
+        self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
+
+    def read(self, size: int = -1) -> bytes:
+        content = self._stream.read(size)
+        if content.startswith(_ZIP_ENTRY) and content.count(_ZIP_ENTRY) > self._most_files:
+            raise _too_many(self._most_files)
+        return content
+
+
+def _zip_members(file: IO[bytes], most_files: int) -> Iterator[Member]:
+    archive = zipfile.ZipFile(cast(IO[bytes], _CountedDirectory(file, most_files)))
 
     def read(info: zipfile.ZipInfo, size: int) -> bytes:
         # With other methods, `zipfile` does not limit how much it decompresses at once.

@@ -20,10 +20,15 @@ _MAX_LINKS = 40  # followed for one path, as on Linux
 
 
 def open_archive(
-    file: IO[bytes], name: str, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None] = lambda: None
+    file: IO[bytes],
+    name: str,
+    depth: Depth,
+    blobs: Blobs,
+    checkpoint: Callable[[], None] = lambda: None,
+    is_served: bool = False,
 ) -> Capture:
     """Read a zip or tar file as a folder called `name`. Raise `InputError` if damaged or over a limit."""
-    tree = ArchiveTree(file, name, checkpoint)
+    tree = ArchiveTree(file, name, checkpoint, is_served)
     capture = scan_folder(tree, tree.top, name, depth, blobs, checkpoint)
     return replace(capture, left_out=(*tree.left_out, *capture.left_out))
 
@@ -42,11 +47,13 @@ def _names(path: str) -> list[str]:
 class ArchiveTree:
     """A `Tree` for a zip or tar file, with its root at `top`. The file must stay open."""
 
-    def __init__(self, file: IO[bytes], name: str, checkpoint: Callable[[], None]) -> None:
+    def __init__(
+        self, file: IO[bytes], name: str, checkpoint: Callable[[], None], is_served: bool = False
+    ) -> None:
         self.top = Path(Path.cwd().anchor, "archive", re.sub(r"[/\\:]|^\.*$", "-", name))
         self.left_out: list[LeftOut] = []  # members that no path leads to
         self._root = _ArchiveNode()
-        self._members, self._most_bytes = list_members(file, checkpoint)
+        self._members, self._most_bytes = list_members(file, checkpoint, is_served)
         self._has_links = any(member.type is MemberType.LINK for member in self._members)
         self._bytes_read = 0
         self._prefetched: dict[Member, bytes] = {}

@@ -76,6 +76,10 @@ def skills(*paths, **options):
         (b'{"a": 1}\n', b'{\n  "a": 1\n}', "json-rewritten", False, "own bytes"),
         (b"text\n", b"text", "final-newline", False, "own bytes"),
         (b"\xef\xbb\xbftext\n", b"text\n", "bom", False, "own bytes"),
+        ("Done…\n".encode(), b"Done?\n", "lossy-decoding", False, "blob"),
+        (b"---\ndescription: x\n---\nbody\n", b"body\n", "frontmatter-removed", False, "whole file"),
+        (PNG, b"/assets/logo-3f2a.png", "path-as-content", False, "bundler"),
+        (b"text\n", b"<!doctype html><p>404", "web-page", False, "raw URL"),
         (b"text\n", b"", "empty-read", False, "copies"),
         (b"text\n", b"guide\n", "wrong-file", False, "whole URI"),
         (
@@ -198,6 +202,52 @@ def test_the_log_line_that_names_a_missing_skill_is_quoted(differs):
     assert found.cause.name == "server-says" and line in found.cause.proof
 
 
+@pytest.mark.parametrize(
+    ("missing", "line", "is_quoted"),
+    [
+        (skills("delta"), "INFO scanned delta: no errors", False),
+        (skills("config"), "WARN config file not found, using defaults", False),
+        (skills("config"), "Skipping config because it is too large", True),
+        ({"a/notes.md": b"x"}, "WARN skipping b/notes.md: too large", False),
+        ({"a/package.json": b"x"}, "Warning: add a type to /srv/package.json", False),
+        ({"a/notes.md": b"x"}, r"WARN skipping C:\skills\a\notes.md: too large", True),
+        ({"a/notes.md": b"x"}, "WARN skipping notes.md: too large", True),
+    ],
+)
+def test_a_log_line_must_report_a_problem_with_this_item(differs, missing, line, is_quoted):
+    assert (differs(missing, log=line).cause is not None) == is_quoted
+
+
+def test_by_products_are_one_finding(differs):
+    found = differs({}, {"a/__pycache__/run.pyc": b"1", "b/run.js.map": b"2"})
+    assert (found.cause.name, found.count) == ("by-products", 2)
+
+
+def test_an_empty_listing_is_one_difference(serve, tmp_path):
+    assert difference(verify(serve({}).http(source=write_tree(tmp_path, BASE)))).count == 3
+
+
+def test_a_selected_skill_that_is_missing_gets_the_cause_of_a_full_run(serve, tmp_path):
+    folder = write_tree(tmp_path, BASE | skills("d", description="Use it: now"))
+    found = finding(verify(serve(BASE).http(source=folder), only=("d",)), "skill-not-found")
+    assert "line 3" in found.evidence
+
+
+def test_choosing_a_source_folder_sends_the_direct_requests(serve, tmp_path):
+    server = serve(BASE | skills("d"))
+    server.hidden.add("d")
+
+    async def run():
+        session = Session(server.http(), Policy())
+        try:
+            await session.verify(Depth.FULL)
+            return await session.set_source(write_tree(tmp_path, server.files))
+        finally:
+            await session.close()
+
+    assert difference(asyncio.run(run())).cause.name == "served-not-listed"
+
+
 def test_a_log_line_about_another_skill_is_not(differs):
     assert differs(skills("maya-rig"), log="WARN Skipping skill 'maya-rig-2'").cause is None
 
@@ -256,6 +306,43 @@ def test_another_file_from_outside_is_named_but_is_no_error(serve, tmp_path):
     result = verify(serve(BASE | {"a/LICENSE": b"MIT"}).http(source=folder))
     assert (result.verdict, rules(result)) == ("incomplete", ["source-not-compared"])
     assert "publishes a file from outside" in result.findings[0].message
+    assert result.skills[0].status == "unverifiable"
+
+
+SECRET = b"k3yV4lu3x9Qz7Lm2"
+PEM = b"-----BEGIN %s-----\n" + SECRET * 4 + b"\n-----END %s-----\n"
+
+
+@pytest.mark.parametrize("has_source", [False, True])
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a/.env", b"PORT=1\nexport API_KEY=" + SECRET),
+        ("a/scripts/.env.local", b"DATABASE_URL=postgres://app:%s@db/app" % SECRET),
+        ("a/credentials.json", b'{"id":"app","client_secret":"%s"}' % SECRET),
+        ("a/id_rsa", PEM % (b"PRIVATE KEY", b"PRIVATE KEY")),
+        ("a/client.p12", b"\x30\x82\xff\xfe\x02\x01\x03" + b"\xff" * 5000 + SECRET),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_credentials_that_are_published_as_a_file(serve, tmp_path, path, content, has_source):
+    files = BASE | {path: content}
+    live = verify(serve(files).http(source=write_tree(tmp_path / "skills", files) if has_source else None))
+    for result in (live, reopened(live, tmp_path)):
+        assert (result.verdict, finding(result, "credentials-served").file) == ("failed", f"skill://{path}")
+    outputs = [form.render(verification(live)) for form in FORMATS.values()]
+    assert SECRET.decode() not in "".join(outputs) + (tmp_path / "again.skillsnap").read_text("latin-1")
+
+
+def test_samples_settings_and_certificates_are_not_credentials(serve):
+    files = {
+        "a/.env.example": b"API_KEY=" + SECRET,
+        "a/.env": b"PORT=3000\nAPI_KEY=your-key-here\nTOKEN=${GITHUB_TOKEN}\nDB=postgres://user:password@db",
+        "a/.npmrc": b"//registry.example/:_authToken=${NPM_TOKEN}",
+        "a/ca.pem": PEM % (b"CERTIFICATE", b"CERTIFICATE"),
+        "a/slides.key": b"PK\x03\x04\xff",
+    }
+    assert rules(verify(serve(BASE | files).http())) == []
 
 
 @pytest.fixture

@@ -67,6 +67,8 @@ def explain_unreadable(context: SkillContext, uri: str) -> Cause | None:
     # An undecoded Mcp-Name header or a size limit looks like a general proxy error, so test for them first.
     if request_cause and not any(_name_not_decoded(case)) and not any(_size_limit(case)):
         return request_cause
+    if not uris.relative_path(context.entry.root or "", uri) and context.entry.root:
+        return first_cause(CAUSES, case)  # the URI itself is wrong, whatever the failing files share
     return (
         first_cause(CAUSES, case)
         or context.catalog.once(shared_traits.causes_by_uri).get(uri)
@@ -241,13 +243,15 @@ def _path_guard(case: Unreadable) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "case-on-disk",
     "The name in the manifest and the name on disk differ in letter case",
-    "Spell it as it is on disk: Linux is case-sensitive, unlike macOS and Windows.",
+    "Spell it as it is on disk, and do not change the case of a URI: Linux is case-sensitive.",
 )
 def _case_on_disk(case: Unreadable) -> Iterator[CauseEvidence]:
-    if case.file.path not in case.context.on_disk:
-        for path in case.context.on_disk:
+    context = case.context
+    served = {path for uri, path in context.paths.items() if context.entry.row_for(uri) is None}
+    for place, paths in (("the source folder", context.on_disk), ("the server", served)):
+        for path in () if case.file.path in paths else paths:
             if path.lower() == case.file.path.lower():
-                yield CauseEvidence(f"The manifest has {case.file.path}, and the source folder has {path}.")
+                yield CauseEvidence(f"The manifest has {case.file.path}, and {place} has {path}.")
 
 
 @FALLBACK_CAUSES.define(

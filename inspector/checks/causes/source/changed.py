@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from inspector.checks.causes.definition import combined
 from inspector.checks.causes.drift import wrong_file
+from inspector.checks.causes.drift.hints import stand_in
 from inspector.checks.causes.drift.lossy import blame
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.drift.other_revision import describe_trace
@@ -50,6 +51,18 @@ def explain_changed(context: SkillContext, file: FileResult) -> Cause | None:
     if change and change.proven:
         return change
     return known_revision(context.capture, file) or change
+
+
+def by_product(path: str) -> Cause | None:
+    """Return the cause if a file that only the server has is one that tools leave behind."""
+    pattern = (
+        r"(^|/)(__pycache__|node_modules|\.venv|\.git)/|(\.(DS_Store|map|orig|bak|swp|d\.ts)|Thumbs\.db|~)$"
+    )
+    if not re.search(pattern, path):
+        return None
+    summary = "The server also publishes files that a build, a run or an editor leaves behind"
+    fix = "Skip such files when you scan and copy the skills, and build into an empty folder."
+    return Cause("by-products", summary, False, fix, "Tools create files with such names.")
 
 
 def known_revision(capture: Capture, file: FileResult) -> Cause | None:
@@ -118,13 +131,15 @@ def _change(mismatch: Mismatch) -> Cause | None:
     replayed = blame.replay_of(mismatch)
     rewrite = blame.rewrite_cause(mismatch)
     if replayed and rewrite:
-        is_proven = replayed.fit.is_mechanical or (rewrite.proven and rewrite.name == "frontmatter-removed")
+        # An author may add frontmatter to another file, or replace a question mark.
+        is_proven = replayed.fit.is_mechanical and not (served.isascii() and b"?" in served)
+        is_proven |= rewrite.proven and rewrite.name == "frontmatter-removed" and mismatch.is_skill_file
         parts = [_reworded(each.cause("", proven=is_proven)) for each in replayed.rewrites]
         proof = re.sub(r"the listed (bytes|ones|[\d,]*\d)", r"the \1 on disk", replayed.fit.detail)
         return combined(parts, proof, proven=is_proven)
     if other := wrong_file.bytes_of_another_file(mismatch):
         return replace(other, proven=False, proof="The served bytes match that file on disk.")
-    return None
+    return stand_in(mismatch)
 
 
 def _undone(change: ReversibleChange) -> Cause:

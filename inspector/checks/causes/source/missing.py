@@ -211,10 +211,10 @@ def _is_served(item: MissingItem, capture: Capture) -> bool:
 def _server_words(item: MissingItem, capture: Capture) -> str | None:
     """Quote the log line that names the item, or else an error that says more than "not found"."""
     path = _file_of(item).path
-    names = [path, path.rpartition("/")[2]] if "." in path else [f"{item.local.entry.name}/{path}"]
-    if item.served is None:
-        names = [item.local.label.rpartition("/")[2], item.local.entry.name or ""]
-    if lines := log_lines_naming(capture, names):
+    folder = item.local.label.rpartition("/")[2]
+    names = [f"{folder}/{path}"] if item.served else [folder, item.local.entry.name or ""]
+    relative = [path, path.rpartition("/")[2]] if item.served and "." in path else []
+    if lines := log_lines_naming(capture, names, relative):
         return f'Its log says "{lines[0]}".'
     read = capture.direct_reads.get(item.uri)
     answers = (
