@@ -6,6 +6,8 @@ from datetime import datetime
 
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.traffic import Exchange, LogLine, RunMark
+from inspector.model.secrets.detect import MASK
+from inspector.model.secrets.files import has_credential_name
 from inspector.model.settings.target import OUR_CLIENT_NAME, Era
 from inspector.model.text import one_line, show_clock, show_time
 from inspector.model.values import member
@@ -27,6 +29,8 @@ def json_line(exchange: Exchange) -> str:
     connection = None
     if exchange.connection:
         connection = {"number": exchange.connection.number, "client_name": exchange.connection.client_name}
+    # A line is written before the run learns which files are secret, so the name must decide.
+    is_private = exchange.method == "resources/read" and has_credential_name(exchange.uri or "")
     fields = {
         "number": exchange.number,
         "started": exchange.started,
@@ -34,7 +38,7 @@ def json_line(exchange: Exchange) -> str:
         "method": exchange.method,
         "uri": exchange.uri,
         "request": exchange.request,
-        "response": exchange.response,
+        "response": MASK if is_private and not exchange.error else exchange.response,
         "response_size": exchange.response_size,
         "error": exchange.error,
         "http": http,

@@ -9,7 +9,8 @@ from inspector.inspection.run.source_notes import with_source_notes
 from inspector.inspection.state import State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Skill
-from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.entry import ManifestRow
+from inspector.model.evidence.replies import FailureKind, Read
 from inspector.model.secrets.files import credentials_in, has_credential_name, holds_credentials
 from inspector.model.text import show_time
 from inspector.store.history import History
@@ -28,21 +29,24 @@ def with_other_versions(
     if before.source_folder:
         with capture.secrets.activate():
             capture = with_source_notes(capture, before.earlier_captures, history, checkpoint)
-    _keep_credential_files_secret(capture)
     if before.source_folder and not was_stopped:
         from inspector.sources.git.search import search_history
 
         with capture.secrets.activate():
             capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
+    _keep_credential_files_secret(capture)
     return capture
 
 
 def _keep_credential_files_secret(capture: Capture) -> None:
-    for read in capture.reads():
-        target = capture.source_notes.outside.get(read.uri, "")
-        if target or has_credential_name(read.uri):
-            content = capture.blobs.get(read.digest) or b""
-            if holds_credentials(read.uri, content, target):
+    """Mask each version that a report could show: the served one, the listed one and the one on disk."""
+    skills = (*capture.skills, *(capture.source.skills if capture.source else ()))
+    versions: list[Read | ManifestRow] = [*capture.reads(), *(row for s in skills for row in s.entry.rows)]
+    for version in versions:
+        target = capture.source_notes.outside.get(version.uri, "")
+        if target or has_credential_name(version.uri):
+            content = capture.blobs.get(version.digest) or b""
+            if holds_credentials(version.uri, content, target):
                 capture.secrets.add_file(content)
                 capture.secrets.add(*credentials_in(content))
 

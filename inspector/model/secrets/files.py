@@ -7,7 +7,7 @@ from inspector.model.secrets.patterns import KNOWN_TOKEN, is_credential, is_secr
 _KEY_NAME = r"id_(rsa|dsa|ecdsa|ed25519)|[^/]*(\.(pem|key|p8|p12|pfx)|[-_]key)"
 _NAME = re.compile(
     rf"(^|/)({_KEY_NAME}|[^/]*\.env|\.env\.[^/]*|\.(envrc|dev\.vars|npmrc|pypirc|secrets)|credentials"
-    r"|[^/]*(credentials|service[-_]?account|client_secret|[-_]key)[^/]*\.json|secrets\.(json|toml))$",
+    r"|([.\w]*credentials|[^/]*(service[-_]?account|client_secret[^/]*|[-_]key))\.json|secrets\.(json|toml))$",
     re.IGNORECASE,
 )
 # Files that are private whatever they contain. Inside a skill, these names may be documentation.

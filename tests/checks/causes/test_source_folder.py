@@ -20,7 +20,7 @@ from tests.checks.causes.helpers import reopened
 from tests.platforms import needs_links
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import RpcError, digest, skill_md
-from tests.support import finding, rules, verify, write_tree
+from tests.support import arguments, finding, rules, run_cli, verify, write_tree
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe"
 BASE = {
@@ -229,8 +229,10 @@ def test_an_empty_listing_is_one_difference(serve, tmp_path):
 
 def test_a_selected_skill_that_is_missing_gets_the_cause_of_a_full_run(serve, tmp_path):
     folder = write_tree(tmp_path, BASE | skills("d", description="Use it: now"))
-    found = finding(verify(serve(BASE).http(source=folder), only=("d",)), "skill-not-found")
-    assert "line 3" in found.evidence
+    server = serve(BASE)
+    server.answer("skills/get", lambda params: RpcError(-32602, "Nothing is served there"))
+    found = finding(verify(server.http(source=folder), only=("d",)), "skill-not-found")
+    assert "line 3" in found.evidence and "Nothing is served" not in found.evidence
 
 
 def test_choosing_a_source_folder_sends_the_direct_requests(serve, tmp_path):
@@ -332,6 +334,16 @@ def test_credentials_that_are_published_as_a_file(serve, tmp_path, path, content
         assert (result.verdict, finding(result, "credentials-served").file) == ("failed", f"skill://{path}")
     outputs = [form.render(verification(live)) for form in FORMATS.values()]
     assert SECRET.decode() not in "".join(outputs) + (tmp_path / "again.skillsnap").read_text("latin-1")
+
+
+def test_no_output_has_the_served_credentials_or_those_on_disk(serve, tmp_path):
+    server = serve(BASE | {"a/prod.env": b"API_KEY=1" + SECRET})
+    folder = write_tree(tmp_path / "skills", BASE | {"a/prod.env": b"API_KEY=2" + SECRET})
+    trace = tmp_path / "trace.jsonl"
+    ran = run_cli(
+        "verify", "--source", folder, "--trace", trace, "--format", "html", *arguments(server.http())
+    )
+    assert "credentials-served" in ran.stdout and SECRET.decode() not in ran.stdout + trace.read_text()
 
 
 def test_samples_settings_and_certificates_are_not_credentials(serve):

@@ -121,8 +121,7 @@ def _explain(
     for item in items:
         cause = by_trait.get(item)
         if words := _server_words(item, capture):
-            fix = cause.fix if cause and cause.name == "invalid-skill" else _SERVER_SAYS.fix
-            cause = replace(_SERVER_SAYS, proof=f"{words} {cause.proof if cause else ''}".strip(), fix=fix)
+            cause = replace(_SERVER_SAYS, proof=f"{words} {cause.proof if cause else ''}".strip())
         elif _is_served(item, capture) or serves_all:
             proof = "Requests by URI succeed, so only the listing is wrong."
             if cause:
@@ -221,7 +220,7 @@ def _server_words(item: MissingItem, capture: Capture) -> str | None:
         (capture.direct_gets.get(item.uri), Probe.UNKNOWN_SKILL),
         (read.reply if read else None, Probe.UNKNOWN_FILE),
     )
-    for reply, probe in answers:
+    for reply, probe in answers if capture.probes else ():  # the probes show how it words "not found"
         usual = _words(_NOT_FOUND) | set(names) | _words(_error_of(capture.probes.get(probe), capture))
         error = _error_of(reply, capture)
         if reply and _words(error) - usual:
