@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from inspector.checks.judge import judge
@@ -94,17 +95,20 @@ class ReviewedFiles:
     """The files of all marked skills, by digest."""
 
     def __init__(self, marks: Iterable[ReviewMark] = ()) -> None:
-        self._by_digest: dict[str | None, list[ReviewedFile]] = defaultdict(list)
-        for mark in sorted(marks, key=lambda mark: mark.decision is not Decision.REJECTED):
+        self._found: dict[tuple[str | None, Decision], list[ReviewedFile]] = defaultdict(list)
+        for mark in marks:
             for path, digest in mark.served.items():
-                self._by_digest[digest].append(ReviewedFile(mark, path))
+                self._found[digest, mark.decision].append(ReviewedFile(mark, path))
 
-    def identical_to(self, file: FileResult, own: ReviewMark | None) -> ReviewedFile | None:
-        """Return a file with the same bytes under another mark than `own`, a rejected one if there is any."""
+    def identical_to(self, file: FileResult, own: ReviewMark | None) -> list[ReviewedFile]:
+        """Return the first rejected and the first approved file with these bytes, other than in `own`."""
         if file.served is None or not file.served.size:
-            return None
-        found = self._by_digest.get(file.served.digest, ())
-        return next((each for each in found if each.mark is not own), None)
+            return []
+        twins: list[ReviewedFile] = []
+        for decision in (Decision.REJECTED, Decision.APPROVED):
+            found = self._found.get((file.served.digest, decision), ())
+            twins += islice((each for each in found if each.mark is not own), 1)
+        return twins
 
 
 def only_skill(capture: Capture, skill: Skill) -> Capture:

@@ -128,7 +128,7 @@ def test_identical_files_are_pointed_out_across_targets(user, folder, serve):
     user.open(serve({"z/SKILL.md": skill_md("z"), "z/go.sh": b"ls\n"}).http())
     user.pick("z", "go.sh")
     assert user.marks() == {"a": "Rejected", "go.sh": "Same as rejected"}
-    sentence = "This file is identical to a/run.sh on skills, in a skill that you rejected."
+    sentence = "This file is identical to a/run.sh on skills (rejected)."
     assert user.detail.marks.identical.text() == sentence
 
 
@@ -180,7 +180,7 @@ def test_reports_have_the_marks_and_nothing_else_changes(user, folder, tmp_path)
     assert r"\<script\>x\</script\> \*no\* `@someone`" in text and "- Not reviewed: `c`" in text
     combined = json.loads(export(user, tmp_path / "all.json", "export-all"))
     jsonschema.validate(combined, SCHEMA)
-    assert "2 of 3 reviewed (1 rejected, 1 approved)" in combined["targets"][0]["remark"]
+    assert "2 of 3 reviewed, 1 rejected" in combined["targets"][0]["remark"]
     assert combined["verdict"] == "passed" and combined["reports"][0]["skills"][0]["mark"] == rejected
 
     run = run_cli("verify", folder, "--format", "json")

@@ -129,8 +129,12 @@ def test_identical_files_name_a_rejected_one_first_and_skip_empty_ones(serve):
     a, b, c = verify(serve(files).http()).skills
     approved, rejected = mark_of(a), mark_of(b, Decision.REJECTED, target="another")
     reviewed = ReviewedFiles([approved, rejected])
-    assert [reviewed.identical_to(file, None) for file in c.files] == [None, (rejected, "x"), None]
-    assert reviewed.identical_to(b.files[1], rejected) == (approved, "x")
+    assert [reviewed.identical_to(file, None) for file in c.files] == [
+        [],
+        [(rejected, "x"), (approved, "x")],
+        [],
+    ]
+    assert reviewed.identical_to(b.files[1], rejected) == [(approved, "x")]
 
 
 def test_only_the_bytes_that_a_mark_needs_are_kept(tmp_path):

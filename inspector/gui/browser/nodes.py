@@ -154,8 +154,8 @@ class _TargetNodes:
             return ()
         if branch.mark and file.served and branch.mark.served.get(file.path) != file.served.digest:
             return (badges.MARKS[MarkState.CHANGED],)
-        twin = self._reviewed.identical_to(file, branch.mark)
-        return (badges.IDENTICAL[twin.mark.decision],) if twin else ()
+        twins = self._reviewed.identical_to(file, branch.mark)
+        return (badges.IDENTICAL[twins[0].mark.decision],) if twins else ()
 
     def _folder_node(
         self, skill: SkillResult, folders: dict[str, list[FileResult]], depth: int, name: str

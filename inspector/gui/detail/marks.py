@@ -40,7 +40,7 @@ class MarkLines(QWidget):
         badge = badges.MARKS[state] if state else badges.UNMARKED
         self.control.setText(badge.word)
         self.control.setIcon(icon(badge.icon, badge.tone))
-        decision = _decision(mark) if mark else ""
+        decision = _decision(mark, state) if mark else ""
         if state is MarkState.UNCONFIRMED:
             decision = f"{MarkChecker(branch.capture).obstacle(branch.result)} {decision}"
         identical = " ".join(_identical(place, branch.result, mark, state, files))
@@ -51,8 +51,9 @@ class MarkLines(QWidget):
         self.setVisible(bool(decision or identical))
 
 
-def _decision(mark: ReviewMark) -> str:
-    text = f"You {mark.decision} this skill on {show_time(mark.time)[:-3]}"
+def _decision(mark: ReviewMark, state: MarkState | None) -> str:
+    what = "another version" if state is MarkState.CHANGED else "this skill"
+    text = f"You {mark.decision} {what} on {show_time(mark.time)[:-3]}"
     return f"{text}: “{mark.note}”" if mark.note else f"{text}."
 
 
@@ -67,19 +68,16 @@ def _identical(
     shown = [place.file] if place.file else skill.files
     if mark and state is MarkState.CHANGED and place.file and place.file.served:
         is_same = mark.served.get(place.file.path) == place.file.served.digest
-        yield "This file is the same as then." if is_same else "This file is not as you reviewed it."
-    found = {file.path: twin for file in shown if (twin := files.identical_to(file, mark))}
-    for decision in (Decision.REJECTED, Decision.APPROVED):
-        twins = {path: twin for path, twin in found.items() if twin.mark.decision is decision}
-        if not twins or (decision is Decision.APPROVED and state and state.is_reviewed):
-            continue
-        path, twin = next(iter(twins.items()))
-        if len(twins) == 1:
-            subject = "This file" if place.file else path
-            yield f"{subject} is identical to {_name(twin, place)}, in a skill that you {decision}."
-        else:
-            share = f"{len(twins):,} of {count(len(shown), 'file')}"
-            yield f"{share} are identical to ones that you {decision}, such as {_name(twin, place)}."
+        yield "This file has not changed since." if is_same else "This file differs from that version."
+    found = {file.path: twins for file in shown if (twins := files.identical_to(file, mark))}
+    if not found or (state and state.is_reviewed and not place.file):
+        return
+    path = min(found, key=lambda path: found[path][0].mark.decision is not Decision.REJECTED)
+    subject = "This file" if place.file else path
+    names = " and ".join(f"{_name(twin, place)} ({twin.mark.decision})" for twin in found[path])
+    yield f"{subject} is identical to {names}."
+    if len(found) > 1:
+        yield f"In all, {len(found):,} of {count(len(shown), 'file')} match ones that you reviewed."
 
 
 def _name(twin: ReviewedFile, place: TreeSelection) -> str:

@@ -29,13 +29,16 @@ def review_progress(reviewed: int, total: int) -> str:
 
 
 def marks_summary(document: VerificationDocument) -> str:
-    """Return a line such as "12 of 20 reviewed (1 rejected, 11 approved)", or "" if nothing is marked."""
+    """Return a line such as "12 of 20 reviewed, 1 rejected", or "" if nothing is marked."""
     states = Counter(mark["state"] for _, mark in marked_skills(document))
     if not states:
         return ""
     reviewed = sum(number for state, number in states.items() if state.is_reviewed)
-    parts = [f"{states[state]:,} {word.lower()}" for state, word in MARK_WORDS.items() if states[state]]
-    return f"{review_progress(reviewed, len(document['skills']))} ({', '.join(parts)})"
+    parts = [review_progress(reviewed, len(document["skills"]))]
+    for state, word in MARK_WORDS.items():
+        if states[state] and state is not MarkState.APPROVED:
+            parts.append(f"{states[state]:,} {word.lower()}")
+    return ", ".join(parts)
 
 
 def when_marked(mark: MarkRow) -> str:
