@@ -14,6 +14,7 @@ from inspector.gui.widgets.basics import (
     column,
     copy,
     enlarge,
+    for_window,
     icon_button,
     label,
     prose,
@@ -55,7 +56,7 @@ class Banner(QFrame):
 
     def say(self, text: str, badge: Badge = PROBLEM) -> None:
         """Show a message in which backticks mark code."""
-        self.show_markup(badge, prose(text, 600))
+        self.show_markup(badge, prose(for_window(text), 600))
 
     def announce(self, badge: Badge, title: str = "", text: str = "", lines: Sequence[str] = ()) -> None:
         """Show a bold title, its text, and more lines below, all as plain text."""

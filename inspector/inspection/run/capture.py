@@ -321,5 +321,7 @@ def _read_path(
 
 def _read_source(folder: Path, blobs: Blobs, checkpoint: Checkpoint) -> Capture:
     if not folder.is_dir():
-        raise InputError(f"The source folder {folder} does not exist. Choose another, or verify without one.")
+        raise InputError(
+            f"The source folder {folder} does not exist. Choose another (--source), or use none."
+        )
     return open_folder(folder, folder.name, Depth.FULL, blobs, checkpoint)
