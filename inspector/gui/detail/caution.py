@@ -1,6 +1,8 @@
 """The banner above the tabs, which warns when what is shown is out of date or not verified."""
 
 from inspector.gui import badges
+from inspector.gui.detail.findings.steps import StepButtons
+from inspector.gui.targets.next_steps import next_steps
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.status import target_summary
@@ -9,7 +11,15 @@ from inspector.model.results.result import FileStatus, SkillResult
 
 
 class CautionBanner(Banner):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps = StepButtons()
+        layout = self.layout()
+        assert layout
+        layout.addWidget(self.steps)
+
     def show_target(self, opened: OpenTarget) -> None:
+        self.steps.offer(next_steps(opened))
         if opened.problem:
             self.say(target_summary(opened), badges.INCOMPLETE)
         elif opened.result and not opened.state.is_outdated:
@@ -21,6 +31,7 @@ class CautionBanner(Banner):
             self.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
 
     def show_skill(self, place: TreeSelection, skill: SkillResult, *, has_finding: bool) -> None:
+        self.steps.offer(next_steps(place.opened))
         file = place.shown_file
         is_partly_checked = place.file is None and badges.of_skill(skill) is badges.UNCHECKED
         if place.opened.problem:

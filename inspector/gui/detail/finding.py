@@ -1,4 +1,4 @@
-"""A finding's title, location, banner and details page."""
+"""A finding's title and location, and how the console and Compare show it."""
 
 from inspector.checks.rules import RULES
 from inspector.gui import theme
@@ -27,9 +27,9 @@ def where_of_all(result: Result, findings: list[Finding]) -> str:
     return count(len(findings), "place")
 
 
-def banner_markup(finding: Finding, others: int = 0, path: str = "") -> str:
+def banner_markup(finding: Finding, others: int = 0) -> str:
     """Return a banner's HTML for the finding. `others` is the number of further findings to mention."""
-    values = {"finding": finding, "title": title_of(finding), "path": path, "others": others}
+    values = {"finding": finding, "title": title_of(finding), "others": others}
     return render("finding_banner.html", colours=theme.colours(), **values)
 
 

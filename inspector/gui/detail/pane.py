@@ -109,6 +109,8 @@ class DetailPane(Panel):
         self.hosts.opened.connect(self._go_to_skill)
         self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
         self.reviews.ready.connect(partial(self.tabs.fill_again, "Overview", "Review"))
+        self.overview.hosts_wanted.connect(partial(self.tabs.setCurrentWidget, self.hosts))
+        self.overview.widened.connect(self.findings.set_wide)
         self.findings.chosen.connect(self.go_to_finding)
         self.findings.list_wanted.connect(self._show_list)
         self.all_findings.opened.connect(self.go_to_finding)
@@ -220,6 +222,8 @@ class DetailPane(Panel):
             if place.skill:
                 self.tabs.fill_again("Hosts")  # a verdict can change while the skill does not
                 self._show_position()
+            else:
+                self.overview.refresh_verdict()
             return
         self._shown = shown
         self.reviews.follow(place)
@@ -322,7 +326,7 @@ class DetailPane(Panel):
         self.banner.show_skill(place, skill, has_finding=finding is not None)
         if self.findings.parent() is not self:
             self._above_tabs.addWidget(self.findings)
-        self.findings.show_findings(place, [[each] for each in findings], finding)
+        self.findings.show_findings(place, by_cause(findings), finding)
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
         fillers["Review"] = self.reviews.fill

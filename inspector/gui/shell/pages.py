@@ -36,6 +36,7 @@ class Pages(QStackedWidget):
         self.workspace.changed.connect(self.changed)
         self.workspace.changes.compare_wanted.connect(self._compare_changes)
         self.workspace.findings.versions_wanted.connect(self._compare_replicas)
+        self.workspace.detail.overview.changes_wanted.connect(self.compare_with_last)
         self.compare.changed.connect(self.changed)
         self.compare.closed.connect(self.show_workspace)
         self.console.closed.connect(self.show_workspace)

@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtCore import QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser
 
 from inspector.gui import theme
+from inspector.gui.icons import icon
 from inspector.gui.widgets.templates import render
 
 Action = Callable[[], object]
@@ -118,6 +119,14 @@ class FittedView(RichView):
         self.setProperty("role", "fitted")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def loadResource(self, type: int, name: QUrl | str) -> Any:
+        """Also serve our icons, as `icon:NAME:TONE`."""
+        address = QUrl(name)
+        if address.scheme() != "icon":
+            return super().loadResource(type, name)
+        drawing, tone = address.path().split(":")
+        return icon(drawing, theme.Tone(tone)).pixmap(QSize(14, 14), self.devicePixelRatio())
 
     def _fit(self) -> None:
         height = math.ceil(self.document().size().height())

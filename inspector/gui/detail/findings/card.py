@@ -9,7 +9,9 @@ from inspector.checks.rules import RULES
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.gui import badges
 from inspector.gui.detail.finding import title_of, where_of, where_of_all
+from inspector.gui.detail.findings.steps import StepButtons
 from inspector.gui.icons import icon
+from inspector.gui.targets.next_steps import next_steps
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import (
     Panel,
@@ -30,7 +32,8 @@ from inspector.model.results.result import Result
 from inspector.model.text import printable, shorten
 from inspector.reports.formats.markdown import bug_report
 
-_LINES_ON_OVERVIEW = 4
+_LINES_ON_OVERVIEW = 5
+_LINES_ON_WIDE_OVERVIEW = 25
 _LINES_ABOVE_TABS = 2
 _QUOTED_LINES = 6
 _TALLEST_TEXT_ABOVE_TABS = 240  # more than this scrolls, so that the tabs keep some room
@@ -53,15 +56,20 @@ class PageFindings(QWidget):
         self.finding: Finding | None = None
         self.is_preview = False  # the Overview shows a finding that has a page of its own
         self._result: Result | None = None
+        self._place: TreeSelection | None = None
+        self._others: list[list[Finding]] = []
+        self._is_wide = False
         self._icon = QLabel(alignment=Qt.AlignmentFlag.AlignTop)
         self.page = FittedView("Finding")
         self.quote = ReadOnlyText("Evidence")
         self.quote.setProperty("role", "quote")
         self.others = FittedView("Other findings")
+        self.steps = StepButtons()
+        self.steps.setContentsMargins(8, 4, 6, 4)
         self.open = button("", lambda: self.chosen.emit(self.finding), "quiet")
         self.versions = button("Compare versions", self.versions_wanted.emit, "quiet")
         self.request = button("Show request", self._show_request, "quiet")
-        self.more = button("More", lambda: None, "quiet")
+        self.more = button("More…", lambda: None, "quiet")
         set_purpose(self.more, "More actions for this finding")
         menu = QMenu(self.more)
         self.more.setMenu(menu)
@@ -72,10 +80,10 @@ class PageFindings(QWidget):
         self.position = label(role="muted")
         self.previous = self._step_button("up", "Previous problem", "Shift+F8", -1)
         self.next = self._step_button("down", "Next problem", "F8", 1)
-        actions = (self.open, self.versions, self.request, self.more)
-        self._actions = row(*actions, None, self.position, self.previous, self.next, gap=2)
+        actions = (self.steps, self.open, self.versions, self.request, self.more)
+        buttons = row(*actions, None, self.position, self.previous, self.next, gap=2)
         text = column(self.page, self.quote, margins=(8, 0, 6, 0), gap=6)
-        body = column(text, self._actions, gap=4)
+        body = column(text, buttons, gap=4)
         self.card = Panel(row(self._icon, body, margins=(12, 10, 6, 5), gap=0, grows=body), "finding")
         self.setLayout(column(self.card, self.others, gap=6))
         self.hide()
@@ -87,35 +95,47 @@ class PageFindings(QWidget):
         self, place: TreeSelection, groups: Sequence[list[Finding]], finding: Finding | None
     ) -> None:
         """Show `finding` in full, and a line for each group that does not have it."""
-        result = self._result = place.opened.result
+        self._place = place
+        self._result = place.opened.result
         self.finding = finding
-        others = [group for group in groups if finding not in group]
-        most = _LINES_ABOVE_TABS if place.skill else _LINES_ON_OVERVIEW
-        if len(others) == most + 1:
-            most += 1  # it takes no more room than a line that says "1 more"
-
-        def where(group: list[Finding]) -> str:
-            if place.skill or result is None:
-                return _place_in_skill(place, group[0])
-            return where_of_all(result, group)
-
-        lines = [
-            (each[0], badges.of_finding(each[0]), title_of(each[0]), where(each)) for each in others[:most]
-        ]
-        self.others.show_template(
-            place,
-            "finding_lines.html",
-            lines=lines,
-            more=len(others) - len(lines),
-            choose=self.chosen.emit,
-            show_list=self.list_wanted.emit,
-        )
-        self.others.setVisible(bool(lines))
+        self._others = [group for group in groups if finding not in group]
+        self._show_others()
         self.card.setVisible(finding is not None)
         self.setVisible(bool(groups))
         if finding:
             places = next((len(group) for group in groups if finding in group), 1)
             self._show_card(place, finding, places)
+
+    def set_wide(self, is_wide: bool) -> None:
+        if is_wide != self._is_wide:
+            self._is_wide = is_wide
+            self._show_others()
+
+    def _show_others(self) -> None:
+        place = self._place
+        if place is None:
+            return
+        most = _LINES_ON_WIDE_OVERVIEW if self._is_wide else _LINES_ON_OVERVIEW
+        if place.skill:
+            most = _LINES_ABOVE_TABS
+        if len(self._others) == most + 1:
+            most += 1  # it takes no more room than a line that says "1 more"
+        lines = []
+        for group in self._others[:most]:
+            first = group[0]
+            where = _place_in_skill(place, first)
+            if self._result and (len(group) > 1 or (first.skill and not place.skill)):
+                where = where_of_all(self._result, group)
+            lines.append((first, badges.of_finding(first), title_of(first), where))
+        self.others.show_template(
+            place,
+            "finding_lines.html",
+            lines=lines,
+            more=len(self._others) - len(lines),
+            choose=self.chosen.emit,
+            show_list=self.list_wanted.emit,
+        )
+        self.others.setVisible(bool(lines))
 
     def show_position(self, number: int, total: int) -> None:
         """Say which problem this is, counting from 1. With 0, the finding is not one that F8 stops at."""
@@ -149,6 +169,7 @@ class PageFindings(QWidget):
             show_list=self.list_wanted.emit,
         )
         self._show_quote(finding.evidence)
+        self.steps.offer(next_steps(place.opened, finding))
         capture = self._result.capture if self._result else None
         has_traffic = bool(capture and (capture.connections or not capture.reopened_from))
         has_request = bool(finding.reply and finding.reply.exchange and has_traffic)
