@@ -63,8 +63,10 @@ def test_source_with_a_link_that_cannot_be_read(greeter, linked, is_served, tmp_
     if is_served:
         greeter.files[GUIDE] = b"guide"
     live = verify(greeter.http(source=linked))
+    is_from_outside = is_served and (linked / GUIDE).exists()
     for result in (live, saved(live, tmp_path / "a.skillsnap")):
-        assert (result.verdict, result.skills[0].status) == ("incomplete", "verified")
+        status = "unverifiable" if is_from_outside else "verified"
+        assert (result.verdict, result.skills[0].status) == ("incomplete", status)
         assert is_in_every_format("greet/guide.md was left out", verification(result))
         assert [each.rule for each in result.findings] == ["source-not-compared"]
     ignoring = verify(greeter.http(source=linked), ignore=frozenset({"source-not-compared"}))
