@@ -168,6 +168,20 @@ simple(
     with_file("team/greet/SKILL.md", skill_md("greet")),
     lambda server: server.files.update({f"team/{path}": content for path, content in server.files.items()}),
 )
+
+
+@case
+def duplicate_name_in_folder(server, trips, folder):
+    other = skill_md("greet", description="Another." if trips else "The same.")
+    files = {
+        "a/skills/greet/SKILL.md": skill_md("greet", description="The same."),
+        "b/skills/greet/SKILL.md": other,
+    }
+    result = verify(PathTarget("plugins", write_tree(folder, files)))
+    assert rules(result) == (["duplicate-name-in-folder"] if trips else [])
+    return result
+
+
 simple(
     "frontmatter-invalid",
     both(

@@ -119,6 +119,14 @@ DUPLICATE_NAME = Rule(
     "Rename one of them.",
     f"{SKILLS_SPEC}#names",
 )
+DUPLICATE_NAME_IN_FOLDER = Rule(
+    "duplicate-name-in-folder",
+    Severity.NOTE,
+    "Two skills in a folder have the same name",
+    "Separate plugins often reuse a name. From one server, some hosts would load only one of the skills.",
+    "If one server is to serve both, rename one of them.",
+    f"{SKILLS_SPEC}#names",
+)
 
 _ROW_RULES: dict[str | int, Rule] = {"digest": DIGEST_MALFORMED, "size": SIZE_MALFORMED}
 
@@ -220,6 +228,7 @@ def check_size_limits(context: SkillContext) -> Iterator[Finding]:
 
 
 def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:
+    rule = DUPLICATE_NAME_IN_FOLDER if catalog.capture.origin.kind is Kind.FOLDER else DUPLICATE_NAME
     by_name = defaultdict(list)
     for skill in catalog.by_root.values():
         by_name[skill.entry.name].append(skill)
@@ -227,8 +236,7 @@ def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:
         for skill in others:
             # Plugins often ship copies of one skill, and then it does not matter which one is picked.
             if not skill.entry.is_copy_of(first.entry):
-                message = f"{first.key} is also named {show_value(name)}."
-                yield DUPLICATE_NAME.finding(message, skill=skill)
+                yield rule.finding(f"{first.key} is also named {show_value(name)}.", skill=skill)
 
 
 def check_schemes(catalog: Catalog) -> Iterator[Finding]:
