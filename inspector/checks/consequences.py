@@ -12,7 +12,7 @@ from inspector.model import uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import SkillResult
-from inspector.model.text import shorten
+from inspector.model.text import shorten, some_of
 from inspector.model.values import items
 
 _MOST_NAMED = 4
@@ -260,11 +260,7 @@ def _with_consequences(lead: Finding, followers: Sequence[Finding]) -> Finding:
     names: dict[str, list[str]] = defaultdict(list)
     for finding in followers:
         names[finding.rule] += [f"`{shorten(about, 40)}`" for about in _fields_of(finding)]
-    phrases = []
-    for rule, fields in names.items():
-        if len(fields) > _MOST_NAMED:
-            fields[_MOST_NAMED:] = [f"{len(fields) - _MOST_NAMED:,} more"]
-        phrases.append(f"{rule} ({', '.join(fields)})" if fields else rule)
+    phrases = [f"{rule} ({some_of(own, _MOST_NAMED)})" if own else rule for rule, own in names.items()]
     message = f"{lead.message.removesuffix('.')}{_CAUSES}{', '.join(phrases)}."
     return replace(lead, message=message, consequences=tuple(followers))
 

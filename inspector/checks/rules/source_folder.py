@@ -16,7 +16,7 @@ from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_skill, unmatched_globs
 from inspector.model.results.result import FileResult, FileStatus, OnDisk, Outlier, SkillResult, Stamp
 from inspector.model.secrets.files import has_credential_name, holds_credentials
-from inspector.model.text import count, shorten
+from inspector.model.text import count, first_lines, shorten
 
 SOURCE_DIFFERS = Rule(
     "source-differs",
@@ -248,7 +248,7 @@ def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
     group = sorted(group, key=lambda finding: finding.file is None)  # a file leads, since it has a diff
     first = group[0]
     lines = []
-    for finding in group[:_MOST_PLACES]:
+    for finding in group:
         skill = skills.get(finding.skill or "")
         line = finding.about.removeprefix("skill://")
         if skill:
@@ -256,8 +256,6 @@ def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
         if finding.cause and first.cause and finding.cause.proof != first.cause.proof:
             line += f"  {shorten(finding.cause.proof, 200)}"
         lines.append(line)
-    if len(group) > _MOST_PLACES:
-        lines.append(f"… and {len(group) - _MOST_PLACES:,} more")
     kinds = Counter((bool(finding.about), finding.skill is not None) for finding in group)
     sentences = []
     for kind, (noun, one, several) in _KINDS.items():
@@ -266,7 +264,7 @@ def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
     return replace(
         first,
         message=" ".join(sentences),
-        evidence="\n".join(lines),
+        evidence="\n".join(first_lines(lines, _MOST_PLACES)),
         count=len(group),
         parts=(Part(first.file, first.about, first.difference),),
         consequences=(*first.consequences, *unfolded(group[1:])),
@@ -301,8 +299,6 @@ def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:
     items = [item for item in catalog.capture.left_out if not item.is_gap]
     items = [item for item in items if item.reason != MISPLACED_IN_PLUGIN]  # those have their own rule
     if items:
-        lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
-        if len(items) > _MOST_NAMED:
-            lines.append(f"… and {len(items) - _MOST_NAMED:,} more")
+        lines = first_lines([f"{item.path}: {item.reason}" for item in items], _MOST_NAMED)
         message = f"Skipped {count(len(items), 'file or folder', 'files or folders')}."
         yield FILES_LEFT_OUT.finding(message, count=len(items), evidence="\n".join(lines))

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 
 from inspector.checks.causes.inventory import advice
-from inspector.checks.causes.inventory.traces import Inventory, SkillTrace, TracePlace, name_in, plain_name
+from inspector.checks.causes.inventory.traces import (
+    Inventory,
+    SkillTrace,
+    TracePlace,
+    plain_name,
+    plain_names,
+)
 from inspector.checks.context import Catalog
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.unlisted.draft_archives import archive_problems
@@ -122,8 +128,7 @@ def _unlisted(inventory: Inventory) -> list[SkillTrace]:
     traces = inventory.at(TracePlace.RESOURCE, TracePlace.TOOL)
     if not traces:
         return []
-    names = (name for skill in inventory.capture.skills for name in (skill.entry.name, name_in(skill.key)))
-    listed = {plain_name(name) for name in names if name}
+    listed = {name for skill in inventory.capture.skills for name in plain_names(skill)}
     known = listed | {plain_name(trace.name) for trace in inventory.at(TracePlace.SOURCE)} | {"", "all"}
     loaders = {trace.where for trace in inventory.at(TracePlace.TOOL) if plain_name(trace.name) in listed}
     sure = (trace for trace in traces if trace.where in loaders or uris.is_skill_uri(trace.where))

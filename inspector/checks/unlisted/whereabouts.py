@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 
 from inspector.checks.causes.failed_request import a_few_of
 from inspector.checks.causes.inventory import advice
-from inspector.checks.causes.inventory.traces import Inventory, SkillTrace, TracePlace, name_in, plain_name
+from inspector.checks.causes.inventory.traces import (
+    Inventory,
+    SkillTrace,
+    TracePlace,
+    name_in,
+    plain_name,
+    plain_names,
+)
 from inspector.checks.causes.server_log import log_lines_naming
 from inspector.checks.causes.source.missing import missing_causes
 from inspector.checks.context import Catalog
@@ -25,7 +32,6 @@ from inspector.model.text import count, one_line, shorten
 from inspector.model.values import string
 
 _ADD_TO_LISTING = "Add it to skills/list. An unlisted skill is legal, but hosts find skills in the listing."
-_ECHO = re.compile(r"not found|unknown|no such", re.IGNORECASE)
 _SIMILAR = 0.75
 _NOT_SHOWN = {
     Visibility.NAMED_ONLY: "shows its model only the name, since the descriptions exceed its budget",
@@ -118,7 +124,7 @@ def why_missing(capture: Capture, typed: str) -> Whereabouts:
     name = name_of(typed)
     inventory = Inventory(capture, [name])
     traces = [trace for trace in inventory.traces if plain_name(trace.name) == plain_name(name)]
-    logged = log_lines_naming(replace(capture, stderr="\n".join(_own_lines(inventory))), [name])
+    logged = log_lines_naming(replace(capture, stderr="\n".join(inventory.log)), [name])
     near = _near_skills(capture, name)
     lines = advice.trace_lines(traces)
     lines += [f"In the log: {one_line(line)}" for line in logged]
@@ -146,12 +152,6 @@ def why_missing(capture: Capture, typed: str) -> Whereabouts:
             fix += " Set the source folder (--source) to see whether the skill was left out of the build."
         answer = Whereabouts("No trace of it was found.", fix)
     return replace(answer, lines=(*lines, *answer.lines), searched=advice.where_we_looked(inventory))
-
-
-def _own_lines(inventory: Inventory) -> Iterator[str]:
-    """Yield the log's lines, except later ones that may only report our own request for the name."""
-    first = set(inventory.capture.startup_log.splitlines())
-    return (line for line in inventory.log if line in first or not _ECHO.search(line))
 
 
 def _from_traces(inventory: Inventory, traces: Sequence[SkillTrace], logged: Sequence[str]) -> Whereabouts:
@@ -194,17 +194,13 @@ def _why_unserved(capture: Capture, path: str) -> Cause | None:
     return None
 
 
-def _names_of(skill: Skill) -> set[str]:
-    return {plain_name(name) for name in (skill.entry.name, name_in(skill.key)) if name}
-
-
 def _under_another_name(capture: Capture, name: str, traces: Sequence[SkillTrace]) -> Skill | None:
     """Return the listed skill that has this name in another spelling, or in the source folder."""
     paths = {trace.where for trace in traces if trace.place is TracePlace.SOURCE}
     on_disk = match_skills(capture, capture.source) if capture.source and paths else {}
     for skill in capture.skills:
         local = on_disk.get(skill.key)
-        if plain_name(name) in _names_of(skill) or (local and f"{folder_path(local)}SKILL.md" in paths):
+        if plain_name(name) in plain_names(skill) or (local and f"{folder_path(local)}SKILL.md" in paths):
             return skill
     return None
 
@@ -212,7 +208,7 @@ def _under_another_name(capture: Capture, name: str, traces: Sequence[SkillTrace
 def _near_skills(capture: Capture, name: str) -> list[Skill]:
     """Return the listed skills with a similar name, or with this name as some of its words."""
     wanted = plain_name(name)[:100]
-    by_name = {own[:100]: skill for skill in capture.skills for own in sorted(_names_of(skill))}
+    by_name = {own[:100]: skill for skill in capture.skills for own in sorted(plain_names(skill))}
     near = difflib.get_close_matches(wanted, by_name, cutoff=_SIMILAR)
     near += [own for own in by_name if f"-{wanted}-" in f"-{own}-" or f"-{own}-" in f"-{wanted}-"]
     return list({by_name[own].key: by_name[own] for own in near}.values())

@@ -9,7 +9,7 @@ from functools import cached_property
 from inspector.content import frontmatter, strict_json
 from inspector.model import uris
 from inspector.model.error_line import without_colours
-from inspector.model.evidence.capture import Capture, Kind
+from inspector.model.evidence.capture import Capture, Kind, Skill
 from inspector.model.evidence.client_views import describe
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import folder_path
@@ -75,6 +75,11 @@ def name_in(uri: str) -> str:
         name = path[0] if _SKILL_PATH.search(uri.partition(":")[0]) else path[-1]
     name = _EXTENSION.sub("", name)
     return "" if "{" in name or plain_name(name) in _NO_NAMES else name
+
+
+def plain_names(skill: Skill) -> set[str]:
+    """Return the plain forms of a skill's name and of its folder's."""
+    return {plain_name(name) for name in (skill.entry.name, name_in(skill.key)) if name}
 
 
 def _choices(schema: Json, about_skills: bool, depth: int = 0) -> Iterator[list[str]]:

@@ -19,6 +19,8 @@ from inspector.model.results.missing import MissingItem, missing_items
 from inspector.model.text import count, shorten, some_of
 from inspector.model.values import string
 
+_Key = tuple[str | None, str]  # a served skill's key and a path, or `None` and a missing skill's key
+
 _SERVER_SAYS = Cause(
     "server-says",
     "The server reports a problem with what is missing",
@@ -43,16 +45,13 @@ _NOT_FOUND = (
 )
 
 
-def missing_causes(catalog: Catalog) -> Mapping[tuple[str | None, str], Cause]:
-    """Return the known causes, by the key of the served skill and the path, or by `None` and a skill's key.
-
-    A served file that is a missing one under another path has the same cause.
-    """
+def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
+    """Return the known causes. A served file that is a missing one under another path has the same cause."""
     capture = catalog.capture
     items = catalog.once(_missing)
     if not items or not capture.skills:
         return {}
-    causes: dict[tuple[str | None, str], Cause] = {}
+    causes: dict[_Key, Cause] = {}
     unexplained = []
     for item in items:
         other = _served_path(item, catalog)
@@ -61,13 +60,8 @@ def missing_causes(catalog: Catalog) -> Mapping[tuple[str | None, str], Cause]:
             continue
         cause = replace(_MOVED, proof=f"{other} is served with the bytes of {_file_of(item).path}.")
         causes[_key_of(item)] = causes[item.served.key, other] = cause
-    skills = [item for item in unexplained if item.served is None]
-    files = [item for item in unexplained if item.served]
-    for item, cause in (
-        *_explain(catalog, skills, SKILL_TRAITS),
-        *_explain(catalog, files, MISSING_FILE_TRAITS),
-    ):
-        causes[_key_of(item)] = cause
+    causes.update(_explain(catalog, [item for item in unexplained if not item.served], SKILL_TRAITS))
+    causes.update(_explain(catalog, [item for item in unexplained if item.served], MISSING_FILE_TRAITS))
     return causes
 
 
@@ -78,7 +72,7 @@ def refused_items(catalog: Catalog) -> set[str]:
     return {item.local_uri for item, failure in failures.items() if failure and failure.answered}
 
 
-def _key_of(item: MissingItem) -> tuple[str | None, str]:
+def _key_of(item: MissingItem) -> _Key:
     if item.served is None:
         return None, item.local.key
     return item.served.key, item.local.entry.path_of(item.local_uri)
@@ -109,7 +103,7 @@ def _only_served(catalog: Catalog) -> dict[tuple[str, str | None], str]:
 
 def _explain(
     catalog: Catalog, items: Sequence[MissingItem], traits: Sequence[Trait]
-) -> Iterator[tuple[MissingItem, Cause]]:
+) -> Iterator[tuple[_Key, Cause]]:
     """Explain skills or files by the server's own words, then git, their traits, and direct requests."""
     if not items:
         return
@@ -131,7 +125,7 @@ def _explain(
         elif added and not (cause and cause.name == "invalid-skill"):
             cause = added
         if cause:
-            yield item, cause
+            yield _key_of(item), cause
 
 
 def _trait_causes(
