@@ -44,6 +44,7 @@ class Options:
     # What to write
     format: str | None = None
     output: tuple[Path, ...] = ()
+    verbose: bool = False
     save: Path | None = None
     trace: Path | None = None
 
@@ -163,6 +164,7 @@ report = _together(
     click.option(
         "--output", "-o", multiple=True, type=FILE, help="Write the report here (- for stdout). Repeatable."
     ),
+    click.option("--verbose", "-v", is_flag=True, help="Hold nothing back in the text report."),
 )
 policy = _together(
     click.option(

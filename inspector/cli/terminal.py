@@ -237,17 +237,24 @@ class Terminal:
         for path, format in outputs:
             if path != _STDOUT:
                 with self._writing(path):
-                    write_text(path, format.render(document))
+                    write_text(path, self._rendered(document, format))
             elif format.name == "text" and sys.stdout.isatty():
                 from rich.console import Console
 
                 from inspector.reports.formats.text import show
 
-                show(document, Console())
+                show(document, Console(), verbose=self._options.verbose)
             else:
-                click.echo(format.render(document), nl=False)
+                click.echo(self._rendered(document, format), nl=False)
         if all(path != _STDOUT for path, _ in outputs):
             say(f"{document['verdict_text']}: {document['headline']}")
+
+    def _rendered(self, document: Json, format: Format) -> str:
+        if format.name != "text":
+            return format.render(document)
+        from inspector.reports.formats.text import render
+
+        return render(document, verbose=self._options.verbose)
 
 
 def _destination(result: Result, wanted: Path) -> Path:

@@ -17,8 +17,9 @@ from inspector.model.error_line import find_error_line
 from inspector.model.results.result import Policy, Result, Verdict
 from inspector.model.settings.target import ServerTarget, Target
 from inspector.model.text import show_time, some_of
-from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
+from inspector.reports.formats.text_comparison import watch_lines
+from inspector.reports.formats.text_lines import as_text
 from inspector.store.history import History, server_key
 from inspector.store.incomplete_output import is_fully_read
 
@@ -93,11 +94,12 @@ class TerminalWatch:
     def _publish(self, run: Run, result: Result, heading: str) -> None:
         if run.trigger:
             say(f"{heading}.")
+        if run.comparison and run.comparison.has_news:
+            self._terminal.hide_progress()
+            text = as_text(watch_lines(comparison_document(run.comparison)))
+            click.echo(text, nl=False, err=self._options.format not in (None, "text"))
         self._terminal.publish(result)
         self._published = result
-        if run.comparison and run.comparison.has_news:
-            text = FORMATS["text"].render(comparison_document(run.comparison))
-            click.echo(text, err=self._options.format not in (None, "text"))
 
     def _has_changed(self, run: Run, result: Result) -> bool:
         before = self._published

@@ -2,7 +2,7 @@
 
 from inspector.model.results.model_catalog import ModelCatalog, Visibility
 from inspector.model.text import count
-from inspector.reports.types import CatalogRow, HostRow
+from inspector.reports.types import CatalogRow, HostRow, VerificationDocument
 
 LABELS = {
     Visibility.DESCRIBED: "Described",
@@ -48,7 +48,18 @@ def usage(catalog: CatalogRow) -> str:
     return f"{text} Shorter descriptions alone would not be enough."
 
 
-def line_if_tight(host: HostRow) -> list[str]:
+def tight_budgets(document: VerificationDocument) -> list[str]:
+    """Return a line for each host with a tight budget, unless a finding already says that it is exceeded."""
+    is_reported = any(problem["rule"] == "catalog-over-budget" for problem in document["problems"])
+    hosts = [
+        host
+        for host in document["hosts"]
+        if host["catalog"] and not (is_reported and host["catalog"]["to_cut"])
+    ]
+    return [line for host in hosts for line in _line_if_tight(host)]
+
+
+def _line_if_tight(host: HostRow) -> list[str]:
     """Return one line about a host's catalog, if it leaves little or no room for the user's other skills."""
     catalog = host["catalog"]
     if catalog is None or catalog["needed"] < _NEARLY_FULL * catalog["budget"]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from inspector.checks.hosts.findings import unexplained_losses
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
 from inspector.model.evidence import client_views
@@ -12,6 +13,7 @@ from inspector.model.evidence.capture import Capture, ClientView, Depth
 from inspector.model.masker import masked_result
 from inspector.model.results.findings import Cause, Finding, Severity, by_cause
 from inspector.model.results.result import (
+    Extent,
     FieldDrift,
     FileResult,
     FileStatus,
@@ -44,6 +46,7 @@ from inspector.reports.types import (
     FindingRow,
     HostRow,
     IgnoredRow,
+    LossRow,
     OtherClientRow,
     ProblemRow,
     RefusalRow,
@@ -90,6 +93,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
         "problems": _problems(result, findings),
         "findings": describe_findings(result, findings),
         "hosts": describe_hosts(result),
+        "unexplained_losses": _losses(result),
         "skills": [_skill(skill, result.unlisted) for skill in skills],
     }
     policy = describe_policy(result)
@@ -364,6 +368,36 @@ def _host(host: HostResult, result: Result) -> HostRow:
         ],
         "catalog": catalog_row(host.catalog) if host.catalog else None,
     }
+
+
+def _losses(result: Result) -> list[LossRow]:
+    """Describe the unexplained losses. Hosts that lose the same skills for one reason share a row."""
+    by_host: dict[object, LossRow] = {}
+    for loss in unexplained_losses(result):
+        row: LossRow = {
+            "hosts": [loss.host],
+            "skills": [],
+            "loses": "skill"
+            if loss.extent is Extent.SKILL
+            else "files"
+            if loss.extent is Extent.FILE
+            else "all",
+            "certain": loss.is_certain and loss.extent is not Extent.PERHAPS,
+            "reason": loss.reason,
+            "fix": loss.fix.text,
+        }
+        if loss.skill and row["loses"] == "all":
+            culprit = result.by_key.get(loss.skill)
+            row["reason"] = f"in {culprit.label if culprit else loss.skill}, {loss.reason}"
+        row = by_host.setdefault((loss.host, row["loses"], row["certain"], row["reason"]), row)
+        if loss.skill and row["loses"] != "all" and loss.skill not in row["skills"][-1:]:
+            row["skills"].append(loss.skill)
+    rows: dict[object, LossRow] = {}
+    for row in by_host.values():
+        alike = rows.setdefault((row["loses"], row["certain"], row["reason"], *row["skills"]), row)
+        if alike is not row:
+            alike["hosts"] += row["hosts"]
+    return list(rows.values())
 
 
 def _refusal(host: HostResult, key: str) -> RefusalRow:

@@ -1,4 +1,4 @@
-"""Finds a finding's file in the repository, so that code scanning can annotate it."""
+"""Finds a finding's file in the repository, so that code scanning can annotate it and a terminal open it."""
 
 import os
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result
 from inspector.model.uris import SKILL_FILE
+from inspector.reports.types import FindingRow, TargetRow
 
 
 class SourcePaths:
@@ -46,6 +47,26 @@ class SourcePaths:
             if on_disk.entry.row_for(f"{on_disk.entry.root}/{quote(served_path, errors='replace')}"):
                 path = served_path
         return (self._folder / folder_path(on_disk) / path).as_posix()
+
+
+def path_to_open(server: TargetRow, finding: FindingRow) -> str | None:
+    """Return a finding's place as `path:line` from the current directory, if its file is on this disk."""
+    is_folder = server["kind"] is Kind.FOLDER and "commit" not in server
+    folder = server["address"] if is_folder else server.get("source_folder")
+    source_path = finding.get("source_path")
+    if not folder or not source_path or not Path(folder).is_dir():
+        return None
+    line = f":{finding['line']}" if finding["line"] else ""
+    # For a file that is not in the folder, `source_path` is the skill's SKILL.md.
+    is_same_file = finding["where"].endswith(f"{Path(source_path).name}{line}")
+    if not is_same_file and (finding["file"] or not is_folder):
+        return None
+    path = Path(os.path.realpath(folder), os.path.relpath(source_path, _within_repository(folder)))
+    if not os.path.lexists(path):
+        return None
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return f"{path}{line}"
 
 
 def _within_repository(address: str) -> Path:

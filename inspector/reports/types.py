@@ -356,6 +356,17 @@ class HostRow(TypedDict):
     ]
 
 
+class LossRow(TypedDict):
+    """Something that hosts would not load, and that no error or warning explains."""
+
+    hosts: Annotated[list[str], Schema("Their names.")]
+    skills: Annotated[list[str], Schema("The keys of the skills that are lost, unless all are.")]
+    loses: Literal["all", "skill", "files"]
+    certain: bool
+    reason: str
+    fix: str
+
+
 class StepRow(TypedDict):
     seconds: float
     mark: Mark
@@ -472,6 +483,7 @@ class VerificationDocument(_SingleDocument, PolicyRows):
     problems: list[ProblemRow]
     findings: list[FindingRow]
     hosts: list[HostRow]
+    unexplained_losses: list[LossRow]
     skills: list[SkillRow]
     connections: NotRequired[Annotated[list[ConnectionRow], Schema("Only for a recording.")]]
 

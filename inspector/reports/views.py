@@ -38,6 +38,14 @@ def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[Fin
     return [document["findings"][index] for index in problem["findings"]]
 
 
+def have_one_fix(findings: list[FindingRow]) -> bool:
+    return len({finding["fix"] for finding in findings}) == 1
+
+
+def have_one_proof(findings: list[FindingRow]) -> bool:
+    return len({finding["cause"]["proof"] for finding in findings if finding["cause"]}) <= 1
+
+
 def in_review_order(rows: list[_Row]) -> list[_Row]:
     """Sort changes with the most important first, and join the two rows of each rename."""
     joined = []

@@ -12,7 +12,6 @@ from inspector.model.results.result import FileStatus, HostResult, Result, Skill
 from inspector.model.text import count, one_line, shorten, show_size, some_of
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
-from inspector.reports.catalogs import line_if_tight
 from inspector.reports.git_rows import commit_text, git_details
 from inspector.reports.replicas import samples_text
 from inspector.reports.review_views import items_sentence, labels_of
@@ -134,7 +133,7 @@ def host_losses(result: Result) -> list[str]:
         loss = " and ".join(filter(None, (_loss_in(host, result), _undescribed_in(host))))
         if loss:
             titles_by_loss.setdefault(loss, []).append(host.title)
-    return [f"{_joined(titles)} {loss}" for loss, titles in titles_by_loss.items()]
+    return [f"{joined(titles)} {loss}" for loss, titles in titles_by_loss.items()]
 
 
 def _loss_in(host: HostResult, result: Result) -> str | None:
@@ -168,18 +167,25 @@ def host_lines(hosts: Sequence[HostRow]) -> list[HostLine]:
     """Say what the hosts would load, with the worst first. Hosts that agree share a line."""
     groups: dict[str, list[HostRow]] = {}
     for host in hosts:
-        groups.setdefault(host["summary"], []).append(host)
+        groups.setdefault(_outcome_and_reason(host)[0], []).append(host)
     lines = [_host_line(group, is_every_host=len(groups) == 1) for group in groups.values()]
     return sorted(lines, key=lambda line: ("all", "some", "nothing").index(line.loses))
 
 
+def _outcome_and_reason(host: HostRow) -> tuple[str, str]:
+    outcome, _, reason = host["summary"].replace("within its limits:", "has room for").partition(": ")
+    return outcome.replace("; it may load", "; may load"), reason
+
+
 def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
     first = hosts[0]
-    names = _joined([host["title"] + ("" if host["tested"] else " (untested)") for host in hosts])
+    names = joined([host["title"] + ("" if host["tested"] else " (untested)") for host in hosts])
     if is_every_host and len(hosts) > 2:
         names = f"All {len(hosts)} hosts"
-    outcome, _, reason = first["summary"].replace("within its limits:", "has room for").partition(": ")
-    outcome = outcome.replace("; it may load", "; may load")
+    outcome, reason = _outcome_and_reason(first)
+    reasons = {host["title"]: _outcome_and_reason(host)[1] for host in hosts}
+    if len(set(reasons.values())) > 1:
+        reason = "; ".join(f"{title}: {own}" for title, own in reasons.items())
     if len(hosts) > 1:
         verb, _, rest = outcome.partition(" ")
         outcome = f"{_PLURAL_VERBS.get(verb, verb)} {rest}"
@@ -191,7 +197,7 @@ def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
 
 
 def host_details(document: VerificationDocument) -> list[str]:
-    """Say which skills the hosts lose, and why. Each loss is mentioned once. Tight budgets follow."""
+    """Say which skills the hosts lose, and why. Each loss is mentioned once."""
     labels = labels_of(document["skills"])
     # By skill and reasons, and then by how much is lost.
     titles: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: {loses: [] for loses in _LOST})
@@ -206,7 +212,7 @@ def host_details(document: VerificationDocument) -> list[str]:
     labels_by_text: dict[str, list[str]] = {}
     for (label, reasons), by_loss in sorted(titles.items()):
         losses = (
-            f"{_LOST[loses]} in {'every host' if len(hosts) == len(document['hosts']) else _joined(hosts)}"
+            f"{_LOST[loses]} in {'every host' if len(hosts) == len(document['hosts']) else joined(hosts)}"
             for loses, hosts in by_loss.items()
             if hosts
         )
@@ -218,10 +224,27 @@ def host_details(document: VerificationDocument) -> list[str]:
         details.append(f"{skills}, {text}")
     if len(details) > _HOST_DETAILS:
         details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
-    return details + [line for host in document["hosts"] for line in line_if_tight(host)]
+    return details
 
 
-def _joined(names: list[str]) -> str:
+def unexplained_losses(document: VerificationDocument) -> list[tuple[str, str]]:
+    """Return a sentence and a fix for each loss in a host that no finding explains."""
+    labels = labels_of(document["skills"])
+    titles = {host["name"]: host["title"] for host in document["hosts"]}
+    losses = []
+    for row in document["unexplained_losses"]:
+        verb = "would" if row["certain"] else "may"
+        what = "load no skill"
+        if row["loses"] != "all":
+            what = f"lose {'files of ' if row['loses'] == 'files' else ''}{labels[row['skills'][0]]}"
+            if len(row["skills"]) > 1:
+                what += f" and {len(row['skills']) - 1:,} more"
+        hosts = joined([titles[name] for name in row["hosts"]])
+        losses.append((f"{hosts} {verb} {what}: {row['reason']}.", row["fix"]))
+    return losses
+
+
+def joined(names: list[str]) -> str:
     if len(names) == 1:
         return names[0]
     return f"{', '.join(names[:-1])} and {names[-1]}"
@@ -241,7 +264,8 @@ def _what_was_verified(result: Result) -> str:
     if result.capture.depth is Depth.LISTING:
         return f"{skills} and {files} listed, not verified"
     if result.capture.origin.kind is Kind.FOLDER:  # nothing was served, and "verified" would read as safe
-        return f"{result.skill_counts[SkillStatus.VERIFIED]:,} of {skills} valid"
+        valid = result.skill_counts[SkillStatus.VERIFIED]
+        return f"{skills} valid" if valid == len(result.skills) else f"{valid:,} of {skills} valid"
     return f"{verified:,} of {files} verified in {skills}{_earlier(result)}"
 
 
@@ -468,6 +492,23 @@ def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Client check", _client_check(server["looks"])),
     ]
     return [(name, value) for name, value in pairs if value]
+
+
+def brief_details(server: TargetRow, version: str) -> list[str]:
+    """Describe the target and its run in a few phrases, without the routine details."""
+    routine = {"Headers", "Environment"}
+    if not server["reopened_from"]:
+        routine.add("Checked")
+    if all(row["offered"] == SAME_SKILLS for row in server["looks"]):
+        routine.add("Client check")
+    if "samples" in server and server["samples"]["answered"] and not server["samples"]["versions"]:
+        routine.add("Replicas")
+    obvious = {"Server", "Software", "Protocol", "Inspector"}
+    return [
+        value if name in obvious else f"{name}: {value}"
+        for name, value in target_details(server, version)
+        if name not in routine and value != server["name"]
+    ]
 
 
 def _client_check(rows: list[OtherClientRow]) -> str:

@@ -139,9 +139,9 @@ def test_broken_frontmatter_in_a_folder_loses_only_that_skill(tmp_path):
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json", "junit", "sarif"])
 def test_each_format_has_the_verdict_and_its_basis(name):
-    report = " ".join(run_cli("verify", "demo", "--format", name).stdout.split())
+    report = " ".join(run_cli("verify", "demo", "--verbose", "--format", name).stdout.split())
     assert "tested against 2.6.0" in report.lower() and "without some files" in report
-    assert name == "junit" or "it does not load dynamic skills" in report
+    assert name in ("junit", "markdown") or "it does not load dynamic skills" in report
 
 
 def test_prompts_that_cannot_be_listed_make_fast_agent_lose_every_skill_in_a_snapshot_too(greeter, tmp_path):

@@ -89,7 +89,7 @@ def test_reports_show_how_full_the_budget_is(offer, form):
 
 def test_the_terminal_does_not_mention_a_budget_with_room_to_spare(offer):
     output = run_cli("verify", *arguments(offer(skills(2)).http())).stdout
-    assert "loads 2 of 2" in output
+    assert "All 6 hosts load 2 of 2" in output
     assert "budget" not in output
 
 

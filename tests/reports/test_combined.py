@@ -14,6 +14,7 @@ from inspector.model.settings.target import ServerTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.combined import combined
 from inspector.reports.formats.markdown import MAX_CHARACTERS
+from inspector.reports.formats.text import render as render_text
 from tests.reports.test_formats import markup
 from tests.reports.test_schema import SCHEMA
 from tests.servers.scripted import skill_md
@@ -51,7 +52,7 @@ def test_the_summary_comes_first_and_says_why_a_target_is_down(document, name):
 
 
 def test_text_is_short_for_targets_that_pass(results):
-    lines = FORMATS["text"].render(combined(["a", "b"], [results[1]] * 2)).splitlines()
+    lines = render_text(combined(["a", "b"], [results[1]] * 2), verbose=False).splitlines()
     assert len(lines) < 20 and lines[-1].startswith("PASSED") and "a host may lose skills" in lines[-1]
 
 
@@ -90,7 +91,7 @@ def test_a_name_stays_text_in_every_format(results):
     for format in FORMATS.values():
         assert not re.search("[\x00-\x08\x0b-\x1f\u202e]", format.render(document))
     markdown = MarkdownIt().enable("table").render(FORMATS["markdown"].render(document))
-    assert markdown.count(">✅ passed</td>") == markdown.count(">❌ failed</td>") == 1
+    assert markdown.count(">🟡 passed</td>") == markdown.count(">❌ failed</td>") == 1
     assert "<script" not in markdown + FORMATS["html"].render(document)
 
 

@@ -157,8 +157,10 @@ def test_our_own_words_are_never_masked(greeter, variable):
 def test_a_skill_named_in_a_variable_keeps_its_name_and_its_place(serve, tmp_path):
     server = serve({"k8s-deploy/SKILL.md": skill_md("k8s-deploy")})
     snapshot = tmp_path / "a.skillsnap"
-    live = run_cli("verify", "--env", "SKILL=k8s-deploy", "--save", snapshot, *arguments(server.stdio()))
-    for done in (live, run_cli("verify", snapshot)):
+    live = run_cli(
+        "verify", "-v", "--env", "SKILL=k8s-deploy", "--save", snapshot, *arguments(server.stdio())
+    )
+    for done in (live, run_cli("verify", "-v", snapshot)):
         assert done.returncode == 0 and "✓ k8s-deploy" in done.stdout
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.model.results.findings import Finding, Part, Severity
-from inspector.model.results.result import Extent, Loss, SkillResult
+from inspector.model.results.findings import Finding, Part, Severity, unfolded
+from inspector.model.results.result import Extent, Loss, Result, SkillResult
 
 HOST_REFUSES = Rule(
     "host-refuses",
@@ -31,6 +31,21 @@ _WHAT_IS_LOST = {
     Extent.PERHAPS: "load no skill",
     Extent.SKILL: "not load the skill",
     Extent.FILE: "not load all of the skill",
+}
+# The fixes of losses that come from a host's own limits, so that no error of the server explains them.
+_OF_HOST_LIMITS = {
+    fix.text
+    for fix in (
+        fixes.CATALOG_SIZE,
+        fixes.SKILL_SIZE,
+        fixes.SKILL_NAME,
+        fixes.SAME_NAME,
+        fixes.IDENTICAL_COPY,
+        fixes.DYNAMIC,
+        fixes.ERA,
+        fixes.STARTUP,
+        fixes.NO_TOOLS,
+    )
 }
 
 
@@ -72,6 +87,32 @@ def host_findings(
         of_skills = (finding for skill in skills for finding in (*skill.findings, *skill.ignored))
         if loss.skill is not None or not _has_warning_for(loss, of_skills):
             yield _finding(HOST_LOSES, alike, by_key.get(loss.skill))
+
+
+def unexplained_losses(result: Result) -> Iterator[Loss]:
+    """Yield the hosts' losses that no error or warning of the result explains."""
+    findings = [each for each in unfolded(result.separate_findings) if each.severity is not Severity.NOTE]
+    by_skill: dict[str | None, list[Finding]] = {}
+    for finding in findings:
+        by_skill.setdefault(finding.skill, []).append(finding)
+    for host in result.hosts:
+        for loss in host.losses:
+            if loss.extent in (Extent.SKILL, Extent.FILE) and loss.skill not in result.by_key:
+                continue  # the run was narrowed to other skills
+            related = findings
+            if loss.skill is not None:
+                related = [*by_skill.get(loss.skill, ()), *by_skill.get(None, ())]
+            if not any(_explains(finding, loss) for finding in related):
+                yield loss
+
+
+def _explains(finding: Finding, loss: Loss) -> bool:
+    if finding.rule in (HOST_LOSES.name, HOST_REFUSES.name):
+        return loss.reason in finding.message
+    if finding.rule in loss.fix.rules:
+        return True
+    is_in_same_place = finding.skill in (None, loss.skill)
+    return finding.severity is Severity.ERROR and is_in_same_place and loss.fix.text not in _OF_HOST_LIMITS
 
 
 def _has_error(findings: Iterable[Finding]) -> bool:

@@ -32,6 +32,7 @@ def host_verdict(
 ) -> HostResult:
     refusals: dict[str, list[str]] = {}
     lost_whole = set()
+    all_losses = tuple(losses)
     fixes = {loss.reason: loss.fix.text for loss in losses}
     doubtful = [loss for loss in losses if not loss.is_certain]
     losses = [loss for loss in losses if loss.is_certain]
@@ -74,6 +75,7 @@ def host_verdict(
         doubts={key: _capped(reasons) for key, reasons in doubts.items()},
         fixes=fixes,
         is_for_folder=capture.origin.kind is Kind.FOLDER,
+        losses=all_losses,
         undecided=undecided,
         unlisted=unlisted,
         catalog=_catalog(host, losses, capture),

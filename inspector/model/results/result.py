@@ -246,6 +246,7 @@ class HostResult:
     unlisted: frozenset[str] = frozenset()  # keys of skills that the host cannot find in the listing
     catalog: ModelCatalog | None = None  # `None` if its budget is unknown, or the run did not see every skill
     is_for_folder: bool = False  # the verdict holds if the folder is served over MCP
+    losses: tuple[Loss, ...] = ()  # all that the fields above summarise
 
     @property
     def basis(self) -> str:

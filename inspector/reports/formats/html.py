@@ -22,6 +22,7 @@ from inspector.reports import (
     views,
     wording,
 )
+from inspector.reports.formats import summary
 from inspector.reports.marks import words as marks
 from inspector.reports.types import Document, RefusalRow, RiskRow, StampRow, VerificationDocument
 
@@ -47,7 +48,7 @@ def _section(document: VerificationDocument, number: int) -> Markup:
     section_id = f"target-{number}"
     section = _verification(document, layout="section.html", id=section_id)
     # A server's text cannot match, because its quotes are escaped.
-    return Markup(re.sub(r'( id="| href="#)(?=skill-)', rf"\1{section_id}-", section))
+    return Markup(re.sub(r'( id="| href="#)(?=skill-|problem-)', rf"\1{section_id}-", section))
 
 
 def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow | RiskRow]]:
@@ -82,6 +83,7 @@ def _templates() -> jinja2.Environment:
         timelines=timelines,
         cost=cost,
         marks=marks,
+        summary=summary,
         catalogs=catalogs,
         combined=combined,
         count=count,

@@ -13,10 +13,12 @@ from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
 from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
+from inspector.reports.catalogs import tight_budgets
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.formats.markdown_escape import block, code, plain, whole_block
+from inspector.reports.formats.summary import passes_with_losses, summarize
 from inspector.reports.marks import words as marks
 from inspector.reports.types import (
     CauseRow,
@@ -35,7 +37,15 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.views import ReviewPoint, findings_of, in_review_order, review_points, short_values
+from inspector.reports.views import (
+    ReviewPoint,
+    findings_of,
+    have_one_fix,
+    have_one_proof,
+    in_review_order,
+    review_points,
+    short_values,
+)
 
 MAX_CHARACTERS = 60_000
 
@@ -58,7 +68,7 @@ def render(document: Document) -> str:
         return _comparison(document)
     if document["report"] == "combined":
         return _combined(document)
-    return _verification(document, MAX_CHARACTERS, [_notice(document)])
+    return _verification(document, MAX_CHARACTERS, _summary(document), [_notice(document)])
 
 
 def _target(server: TargetRow, version: str) -> str:
@@ -105,7 +115,25 @@ def _joined(parts: list[str]) -> str:
 
 def _head(document: Document, name: str) -> list[str]:
     verdict = document["verdict_text"]
-    return [f"## {_SIGNS[verdict]} {verdict}: {name}", document["headline"]]
+    return [f"## {_sign(document)} {verdict}: {name}", document["headline"]]
+
+
+def _sign(document: Document) -> str:
+    return "🟡" if passes_with_losses(document) else _SIGNS[document["verdict_text"]]
+
+
+def _summary(document: VerificationDocument | CombinedDocument) -> list[str]:
+    summary = summarize(document)
+    answers = list(summary.answers)
+    if summary.first_fixes:
+        fix = summary.first_fixes[0]
+        answers.append(
+            ("What to fix first", f"{fix.title}, in {fix.place}." if fix.place else f"{fix.title}.")
+        )
+    return [
+        f"- **{question}{'' if question.endswith('?') else ':'}** {plain(answer)}"
+        for question, answer in answers
+    ]
 
 
 def _not_checked(left_out: list[str]) -> list[str]:
@@ -134,14 +162,12 @@ def _titled(title: str, parts: list[str]) -> list[str]:
 
 
 def _combined(document: CombinedDocument) -> str:
-    head = _head(document, combined.title(document))
+    head = [*_head(document, combined.title(document)), *_summary(document)]
     head += [_table_row(combined.SUMMARY_COLUMNS), "| --- | --- | --: | --: | --: | --- |"]
     rows = []
-    for row in document["targets"]:
+    for row, report in zip(document["targets"], document["reports"], strict=True):
         name, verdict, *others = combined.summary_cells(row)
-        rows.append(
-            _table_row([code(name), f"{_SIGNS[verdict.capitalize()]} {verdict}", *map(plain, others)])
-        )
+        rows.append(_table_row([code(name), f"{_sign(report)} {verdict}", *map(plain, others)]))
     problems = [_problem(*each) for each in combined.spanning_problems(document)]
     # Targets share the room evenly. Those that passed come last, so they are cut first.
     reports = sorted(combined.sections(document), key=lambda report: report["verdict"] == Verdict.PASSED)
@@ -161,14 +187,14 @@ def _table_row(cells: Iterable[str]) -> str:
 
 
 def _target_section(report: VerificationDocument, limit: int) -> str:
-    text = _verification(report, limit, []).rstrip()
+    text = _verification(report, limit, [], []).rstrip()
     if report["verdict"] != Verdict.PASSED:
         return text
     title, _, details = text.partition("\n\n")
     return f"{title}\n\n<details><summary>Details</summary>\n\n{details}\n\n</details>"
 
 
-def _verification(document: VerificationDocument, limit: int, foot: list[str]) -> str:
+def _verification(document: VerificationDocument, limit: int, summary: list[str], foot: list[str]) -> str:
     server = document["server"]
     new = [problem for problem in document["problems"] if not problem.get("known")]
     problems = [_problem(problem, findings_of(document, problem)) for problem in new]
@@ -184,9 +210,10 @@ def _verification(document: VerificationDocument, limit: int, foot: list[str]) -
         "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
-    head = [*_head(document, code(server["name"])), _target(server, document["inspector_version"])]
-    head += [f"- {name}: {code(value)}" for name, value in policy_details(document)]
-    return _within_limit(head, sections, [*_not_checked(wording.omissions(document)), *foot], limit)
+    run = ["### About this run", _target(server, document["inspector_version"])]
+    run += [f"- {name}: {code(value)}" for name, value in policy_details(document)]
+    head = [*_head(document, code(server["name"])), *summary]
+    return _within_limit(head, sections, [*_not_checked(wording.omissions(document)), *run, *foot], limit)
 
 
 def _connection(connection: ConnectionRow) -> str:
@@ -204,8 +231,13 @@ def _connection(connection: ConnectionRow) -> str:
 
 
 def _hosts(document: VerificationDocument) -> list[str]:
-    lines = [f"- {host['title']}: {plain(host['summary'])} ({host['basis']})" for host in document["hosts"]]
-    return lines + [f"- {plain(detail)}" for detail in wording.host_details(document)]
+    lines = [plain(line.text) for line in wording.host_lines(document["hosts"])]
+    lines += [f"{plain(loss)} **Fix:** {plain(fix)}" for loss, fix in wording.unexplained_losses(document)]
+    lines += map(plain, tight_budgets(document))
+    if document["hosts"]:
+        bases = "; ".join(f"{host['title']} {host['basis']}" for host in document["hosts"])
+        lines.append(f"_{bases}. The HTML and JSON reports have each host's reasons._")
+    return [f"- {line}" for line in lines]
 
 
 def _skill(skill: SkillRow) -> str:
@@ -226,12 +258,13 @@ def _marks(document: VerificationDocument) -> list[str]:
     return [f"{marks.marks_summary(document)}.", *lines]
 
 
+def _cause(cause: CauseRow, *, with_proof: bool = True) -> str:
+    text = f"**{wording.cause_label(cause['proven'])}:** {plain(cause['summary'])}."
+    return f"{text} {plain(cause['proof'])}" if with_proof else text
+
+
 def _explanation(cause: CauseRow | None, fix: str) -> list[str]:
-    parts = []
-    if cause:
-        label = wording.cause_label(cause["proven"])
-        parts.append(f"**{label}:** {plain(cause['summary'])}. {plain(cause['proof'])}")
-    return [*parts, f"**Fix:** {plain(fix)}"]
+    return [*([_cause(cause)] if cause else []), f"**Fix:** {plain(fix)}"]
 
 
 def _place(finding: FindingRow) -> str:
@@ -240,13 +273,20 @@ def _place(finding: FindingRow) -> str:
 
 def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
     kind = wording.problem_label(problem).capitalize()
-    parts = [
-        f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))",
-        *_explanation(problem["cause"], problem["fix"]),
-    ]
+    parts = [f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))"]
     shown = findings[:_PLACES_SHOWN]
+    has_one_fix = have_one_fix(shown)
+    has_one_proof = have_one_proof(shown)
+    if problem["cause"]:
+        parts.append(_cause(problem["cause"], with_proof=has_one_proof))
+    if has_one_fix:
+        parts.append(f"**Fix:** {plain(problem['fix'])}")
     for finding in shown:
         parts.append(f"- {_place(finding)}")
+        if finding["cause"] and not has_one_proof:
+            parts[-1] += f" {plain(finding['cause']['proof'])}"
+        if not has_one_fix:
+            parts[-1] += f" **Fix:** {plain(finding['fix'])}"
         if finding["evidence"]:
             parts.append(block(shorten(finding["evidence"], _EVIDENCE_SHOWN // len(shown))))
         if finding is shown[0] and problem["excerpt"]:

@@ -1,463 +1,400 @@
 """The text report, for a terminal. The verdict comes last, so that it is on screen when the run ends.
 
-A report is a series of lines of styled text. `show` prints them in colour, and `render` drops the styles.
+Unless it is verbose, it says each thing once, and ends with what it held back.
 """
 
-import textwrap
-from collections.abc import Iterator, Sequence, Sized
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
-from typing import TYPE_CHECKING, TypeAlias
+from itertools import chain
+from typing import TYPE_CHECKING
 
-from inspector.model.results.comparison import Concern
+from inspector.model.results.findings import Severity
 from inspector.model.results.result import SkillStatus, Verdict
-from inspector.model.text import TERMINAL_STEP, count, one_line, printable, shorten, show_size, some_of
+from inspector.model.text import TERMINAL_STEP, count, printable, shorten, show_size, some_of
 from inspector.model.values import string
 from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
+from inspector.reports.catalogs import tight_budgets
 from inspector.reports.diffs.unified import unified
+from inspector.reports.formats.text_comparison import comparison_lines
+from inspector.reports.formats.text_lines import (
+    MARKS,
+    VERDICT_STYLES,
+    TextLine,
+    and_more,
+    as_text,
+    diff_line,
+    line,
+    not_checked,
+    print_lines,
+    prose,
+    target,
+    verdict,
+)
+from inspector.reports.source_paths import path_to_open
 from inspector.reports.types import (
-    ChangeRow,
+    CauseRow,
     CombinedDocument,
-    ComparisonDocument,
     ConnectionRow,
     Document,
     Excerpt,
-    FileChangeRow,
     FindingRow,
+    HostRow,
+    LossRow,
     ProblemRow,
-    SkillChangeRow,
     SkillRow,
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.views import findings_of, in_review_order, review_points, short_values
+from inspector.reports.views import findings_of, have_one_fix, have_one_proof
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_MARKS = {
-    "verified": ("✓", "green"),
-    "failed": ("✗", "red"),
-    "unverifiable": ("~", "yellow"),
-    "unchecked": ("·", "dim"),
-    "error": ("✗", "red"),
-    "warning": ("!", "yellow"),
-    "note": ("i", "blue"),
-    "not checked": ("?", "yellow"),
-    "added": ("+", "green"),
-    "removed": ("-", "red"),
-    "changed": ("~", "yellow"),
-    "renamed": ("→", "blue"),
-    "fine": ("✓", "green"),
-    "faulty": ("✗", "red"),
-    "neutral": ("·", "dim"),
-}
-_VERDICT_STYLES = {
-    "Listed": "bold",
-    "Passed": "bold green",
-    "Same": "bold green",
-    "Failed": "bold red",
-    "Different": "bold yellow",
-    "Incomplete": "bold yellow",
-}
-_SIGN_STYLES = {"-": "red", "+": "green", " ": "dim"}
-_PLACES_SHOWN = 8
-_VERIFIED_SHOWN = 40
-_CHANGED_FINDINGS_SHOWN = 40
-_POINTS_SHOWN = 40
-_PAGE_WIDTH = 110
-
-_Text: TypeAlias = str | tuple[str, str]  # bare, or with a style
+_ITEMS_SHOWN = 4  # of a problem's places, and of other lists
+_CHANGED_ROWS_SHOWN = 4
+# These notes say what the run or a host does not see, so they are never held back.
+_NOTES_IN_FULL = ("files-left-out", "skills-unlisted", "mentioned-skill-unlisted", "skill-not-shown")
+_HOST_MARKS = {"nothing": MARKS["fine"], "some": MARKS["warning"], "all": MARKS["error"]}
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
-    parts: list[tuple[str, str]]
-    wrap_indent: int | None = None  # `None` never wraps, so that URIs can be copied
+def render(document: Document, *, verbose: bool = True) -> str:
+    return as_text(_TextReport(verbose).lines(document))
 
 
-def render(document: Document) -> str:
-    written = []
-    for line in _lines(document):
-        text = "".join(part for part, _ in line.parts)
-        if line.wrap_indent is not None:
-            indent = " " * line.wrap_indent
-            text = textwrap.fill(
-                text,
-                _PAGE_WIDTH,
-                initial_indent=indent,
-                subsequent_indent=indent,
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
-        written.append(text.rstrip() + "\n")
-    return "".join(written)
+def show(document: Document, console: "Console", *, verbose: bool) -> None:
+    print_lines(_TextReport(verbose, console.width).lines(document), console)
 
 
-def show(document: Document, console: "Console") -> None:
-    # Importing rich costs more than rendering most reports, and a pipe or a file has no use for it.
-    from rich.padding import Padding
-    from rich.text import Text
+@dataclass(frozen=True)
+class _TextReport:
+    verbose: bool
+    width: int = 100
 
-    for wrap_indent, lines in groupby(_lines(document), key=attrgetter("wrap_indent")):
-        text = Text("\n").join(Text.assemble(*line.parts) for line in lines)
-        if wrap_indent is None:
-            console.print(text, soft_wrap=True)
+    @property
+    def _most(self) -> int:
+        return sys.maxsize if self.verbose else _ITEMS_SHOWN
+
+    def lines(self, document: Document) -> Iterator[TextLine]:
+        if document["report"] == "comparison":
+            yield from comparison_lines(document, verbose=self.verbose)
+            return
+        if document["report"] == "combined":
+            reports = document["reports"]
+            blocks = [_table(document), *self._targets(document)]
         else:
-            console.print(Padding.indent(text, wrap_indent))
+            reports = [document]
+            blocks = self._target(document["server"]["name"], document)
+        ending = [*self._small_print(document, reports), verdict(document)]
+        yield from _spaced([*blocks, ending] if len(blocks) > 1 else [blocks[0] + ending])
 
+    def _small_print(self, document: Document, reports: list[VerificationDocument]) -> Iterator[TextLine]:
+        sentences = [document["notice"]] if any(report["skills"] for report in reports) else []
+        if not self.verbose and (held_back := _held_back(reports)):
+            sentences.append(f"Add --verbose for {held_back}.")
+        if sentences:
+            yield line((" ".join(sentences), "dim"), hang=0)
 
-def _lines(document: Document) -> Iterator[_Line]:
-    if document["report"] == "comparison":
-        return _comparison(document)
-    if document["report"] == "combined":
-        return _combined(document)
-    return _verification(document)
+    def _targets(self, document: CombinedDocument) -> Iterator[list[TextLine]]:
+        if document["problems"]:
+            yield [line((f"── {combined.ACROSS_TARGETS}", "bold"))]
+            yield from self._problems(list(combined.spanning_problems(document)), None)
+        names_by_omission: dict[str, list[str]] = {}
+        for report in combined.sections(document):
+            title = f"── {report['server']['name']}: {report['verdict']}"
+            if self.verbose or report["verdict"] != Verdict.PASSED:
+                yield from self._target(title, report)
+                continue
+            new = [problem for problem in report["problems"] if not problem.get("known")]
+            if remarks := [*_one_line_each(new), *self._losses(report)]:
+                yield [line((title, "bold")), *remarks]
+            for sentence in wording.omissions(report):
+                names_by_omission.setdefault(sentence, []).append(report["server"]["name"])
+        sentences_by_names: dict[str, list[str]] = {}
+        for sentence, names in names_by_omission.items():
+            sentences_by_names.setdefault(some_of(names), []).append(sentence)
+        omissions = (not_checked(each, f"Not checked in {who}") for who, each in sentences_by_names.items())
+        yield list(chain.from_iterable(omissions))
 
+    def _target(self, title: str, document: VerificationDocument) -> list[list[TextLine]]:
+        """Return the report of one target, as blocks of lines."""
+        server = document["server"]
+        version = document["inspector_version"]
+        head = list(target(title, server, version, policy_details(document), verbose=self.verbose))
+        problems = [(problem, findings_of(document, problem)) for problem in document["problems"]]
+        body = [
+            *self._connections(document.get("connections", [])),
+            list(self._skills(document)),
+            *self._problems(problems, server),
+            list(self._fixed(document)),
+        ]
+        foot = [*self._hosts(document), *not_checked(wording.omissions(document))]
+        if all(len(block) <= 1 for block in body):
+            return [list(chain(head, *body, foot))]
+        return [head, *body, foot]
 
-def _line(*parts: _Text) -> _Line:
-    """Build a line, escaping control characters. Every line is built here."""
-    styled = []
-    for part in parts:
-        if isinstance(part, str):
-            part = (part, "")
-        text, style = part
-        styled.append((one_line(text), style))
-    return _Line(styled)
+    def _connections(self, connections: list[ConnectionRow]) -> Iterator[list[TextLine]]:
+        """Show the judged connection and each new cause in full. Other connections get a line."""
+        seen: list[object] = []
+        others = []
+        for connection in connections:
+            causes = [(cause["summary"], cause["fix"]) for cause in connection["causes"]]
+            is_new = any(cause not in seen for cause in causes)
+            if self.verbose or connection["judged"] or is_new or connection is connections[-1]:
+                yield list(_connection(connection, explains=self.verbose or is_new))
+                seen += causes
+            else:
+                others.append(line(MARKS[connection["mark"]], " ", timelines.title(connection), hang=2))
+        yield [*others[-_ITEMS_SHOWN:], *and_more(others, _ITEMS_SHOWN)]
 
+    def _skills(self, document: VerificationDocument) -> Iterator[TextLine]:
+        is_listing = document["report"] == "listing"
+        skills = document["skills"] if self.verbose or is_listing else []
+        width = min(40, max((len(skill["label"]) for skill in skills), default=0))
+        for skill in skills:
+            mark, style = MARKS[skill["status"]]
+            name = (mark, style), f" {skill['label']:<{width}}  "
+            description = " ".join((string(skill["entry"], "frontmatter", "description") or "").split())
+            if not self.verbose:
+                remark = f"({wording.NOT_LISTED}) " * skill["unlisted"] + description
+                room = max(20, self.width - len(name[1]) - 1)
+                yield line(*name, (shorten(remark, room), "dim"))
+                continue
+            status: str = skill["status"]
+            if is_listing and status == SkillStatus.UNCHECKED and not skill["unlisted"]:
+                status = "listed"
+            yield line("  ", *name, (f"{status:<14}", style), (_amount(skill), "dim"))
+            if is_listing:
+                yield line((f"    {skill['key']}", "dim"))
+                if description:
+                    yield line("    ", description, hang=4)
 
-def _wrapped(indent: int, *parts: _Text) -> _Line:
-    return _Line(_line(*parts).parts, indent)
+    def _problems(
+        self, problems: list[tuple[ProblemRow, list[FindingRow]]], server: TargetRow | None
+    ) -> Iterator[list[TextLine]]:
+        minor = []
+        for problem, findings in problems:
+            if self.verbose or not _is_minor(problem):
+                yield list(self._problem(problem, findings, server))
+            else:
+                minor.append(problem)
+        yield list(_one_line_each(minor))
 
+    def _problem(
+        self, problem: ProblemRow, findings: list[FindingRow], server: TargetRow | None
+    ) -> Iterator[TextLine]:
+        yield _title(problem, len(findings), "bold")
+        shown = findings[: self._most]
+        style = MARKS[wording.problem_kind(problem)][1]
+        has_one_fix = have_one_fix(shown)
+        has_one_proof = have_one_proof(shown)
+        cause = [_cause(problem["cause"], style, has_one_proof)] if problem["cause"] else []
+        if not has_one_fix:  # each place ends with its fix, so the cause must come before them
+            yield from cause
+        for finding in shown:
+            excerpt = problem["excerpt"] if finding is shown[0] else None
+            yield from self._place(finding, server, excerpt)
+            if finding["cause"] and not has_one_proof:
+                yield prose(4, (finding["cause"]["proof"], "dim"))
+            if not has_one_fix:
+                yield from _fix(finding["fix"], 4)
+        yield from and_more(findings, len(shown))
+        if has_one_fix:
+            yield from cause
+            yield from _fix(problem["fix"], 2)
 
-def _target(title: str, server: TargetRow, version: str, *more: tuple[str, str]) -> Iterator[_Line]:
-    yield _line((title, "bold"))
-    for name, value in (*wording.target_details(server, version), *more):
-        yield _line((f"  {name:<14}{value}", "dim"))
+    def _place(
+        self, finding: FindingRow, server: TargetRow | None, excerpt: Excerpt | None
+    ) -> Iterator[TextLine]:
+        message = finding["message"]
+        is_proven = finding["cause"] and finding["cause"]["proven"] and "consequences" not in finding
+        if finding["rule"] == "digest-mismatch" and is_proven and not self.verbose:
+            message = ""  # the two digests add nothing to the proof
+        if excerpt:
+            message = f"{message} {excerpt['summary']}".strip()
+        where = finding["where"]
+        if server and (path := path_to_open(server, finding)):
+            where = path
+        elif server and finding["skill"] is None:
+            where = ""  # the target itself, which the heading names
+        yield prose(2, (where and f"{where}  ", "cyan"), message)
+        for text in printable(finding["evidence"]).splitlines():
+            yield line(("    │ " + text, "dim"))
+        if excerpt:
+            yield from _diff(excerpt if self.verbose else _first_changes(excerpt))
 
+    def _fixed(self, document: VerificationDocument) -> Iterator[TextLine]:
+        fixed = fixed_lines(document)
+        if fixed:
+            yield line(("Fixed", "bold"), ("  --update-baseline removes these from the baseline", "dim"))
+        for text in fixed[: self._most]:
+            yield prose(2, MARKS["fine"], f" {text}")
+        yield from and_more(fixed, self._most)
 
-def _not_checked(sentences: list[str]) -> Iterator[_Line]:
-    if sentences:
-        yield _line()
-        yield _line(("Not checked", "bold"))
-    for sentence in sentences:
-        yield _wrapped(2, sentence)
-
-
-def _ending(document: Document, *, has_skills: bool) -> Iterator[_Line]:
-    yield _line()
-    if has_skills:
-        yield _wrapped(0, (document["notice"], "dim"))
-        yield _line()
-    verdict = document["verdict_text"]
-    yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
-
-
-def _combined(document: CombinedDocument) -> Iterator[_Line]:
-    yield from _summary(document)
-    if document["problems"]:
-        yield _line()
-        yield _line((f"── {combined.ACROSS_TARGETS}", "bold"))
-    for problem, findings in combined.spanning_problems(document):
-        yield _line()
-        if problem.get("known"):
-            yield _briefly(problem)
+    def _hosts(self, document: VerificationDocument) -> Iterator[TextLine]:
+        hosts = document["hosts"]
+        if self.verbose and hosts:
+            yield line(("Hosts", "bold"))
+            width = max(len(host["title"]) for host in hosts) + 2
+            for host in hosts:
+                basis = (f"  ({host['basis']})", "dim")
+                yield line(f"  {host['title']:<{width}}{host['summary']}", basis, hang=width + 2)
+            yield from (prose(4, detail) for detail in wording.host_details(document))
         else:
-            yield from _problem(problem, findings)
-    for report in combined.sections(document):
-        title = f"── {report['server']['name']}: {report['verdict']}"
-        problems = [problem for problem in report["problems"] if not problem.get("known")]
-        if report["verdict"] != Verdict.PASSED:
-            yield _line()
-            yield from _details(title, report)
-        elif problems:
-            yield _line()
-            yield _line((title, "bold"))
-            yield from map(_briefly, problems)
-    yield from _ending(document, has_skills=any(row["skills"] for row in document["targets"]))
+            for each in wording.host_lines(hosts):
+                if any(
+                    _says_it_all(loss, each.hosts) for loss in document["unexplained_losses"][: self._most]
+                ):
+                    continue
+                # "Not checked" says that once for all hosts.
+                yield prose(0, _HOST_MARKS[each.loses], " ", each.text.replace(" if served over MCP", ""))
+        yield from self._losses(document)
+        yield from (prose(2, text) for text in tight_budgets(document))
+
+    def _losses(self, document: VerificationDocument) -> Iterator[TextLine]:
+        losses = wording.unexplained_losses(document)
+        for sentence, fix in losses[: self._most]:
+            yield prose(0, MARKS["warning"], " ", sentence, (" Fix: ", "bold"), fix)
+        yield from and_more(losses, self._most)
 
 
-def _summary(document: CombinedDocument) -> Iterator[_Line]:
-    width = min(50, max(len(row["name"]) for row in document["targets"]))
+def _spaced(blocks: Iterable[list[TextLine]]) -> Iterator[TextLine]:
+    for index, block in enumerate(filter(None, blocks)):
+        if index:
+            yield line()
+        yield from block
+
+
+def _held_back(reports: list[VerificationDocument]) -> str:
+    """Name what only the verbose report has, apart from the routine details of the run."""
+    problems = [problem for report in reports for problem in report["problems"]]
+    is_held_back = {
+        "notes": any(_is_minor(problem) and not problem.get("known") for problem in problems),
+        "known findings": any(problem.get("known") for problem in problems),
+        "whole diffs": any(problem["excerpt"] for problem in problems),
+        "each connection": any(len(report.get("connections", ())) > 1 for report in reports),
+        "each target in full": len(reports) > 1,
+        "each skill's URI": any(report["skills"] and report["report"] == "listing" for report in reports),
+        "each skill": any(report["skills"] and report["report"] != "listing" for report in reports),
+        "each host": any(report["hosts"] for report in reports),
+    }
+    names = [name for name, applies in is_held_back.items() if applies]
+    return wording.joined(names) if names else ""
+
+
+def _says_it_all(loss: LossRow, hosts: list[HostRow]) -> bool:
+    """Return whether this loss is all that the hosts lose, so that they need no line of their own."""
+    return all(
+        host["name"] in loss["hosts"]
+        and (
+            len(host["refused"]) + len(host["at_risk"]) == len(loss["skills"])
+            and bool(host["server_refusals"] or host["risks"]) == (loss["loses"] == "all")
+        )
+        for host in hosts
+    )
+
+
+def _table(document: CombinedDocument) -> list[TextLine]:
+    width = min(40, max(len(row["name"]) for row in document["targets"]))
     width = max(width, len(combined.SUMMARY_COLUMNS[0]))
 
-    def line(cells: Sequence[str], style: str, verdict_style: str) -> _Line:
-        name, verdict, skills, errors, warnings, remark = cells
+    def row_of(cells: Sequence[str], style: str, verdict_style: str) -> TextLine:
+        name, word, skills, errors, warnings, remark = cells
         rest = f"{skills:>8}{errors:>8}{warnings:>10}  {remark}"
-        return _line((f"{name:<{width}}  ", style), (f"{verdict:<10}", verdict_style), (rest, style))
+        return line(
+            (f"{name:<{width}}  ", style), (f"{word:<10}", verdict_style), (rest, style), hang=width + 2
+        )
 
-    yield line(combined.SUMMARY_COLUMNS, "dim", "dim")
-    for row in document["targets"]:
-        yield line(combined.summary_cells(row), "", _VERDICT_STYLES[row["verdict"].capitalize()])
-
-
-def _verification(document: VerificationDocument) -> Iterator[_Line]:
-    yield from _details(document["server"]["name"], document)
-    yield from _ending(document, has_skills=bool(document["skills"]))
-
-
-def _details(title: str, document: VerificationDocument) -> Iterator[_Line]:
-    server = document["server"]
-    yield from _target(title, server, document["inspector_version"], *policy_details(document))
-    for connection in document.get("connections", ()):
-        yield _line()
-        yield from _connection(connection)
-    if document["skills"]:
-        yield _line()
-        yield from _skills(document)
-    for problem in document["problems"]:
-        if not problem.get("known"):
-            yield _line()
-            yield from _problem(problem, findings_of(document, problem))
-    yield from _baseline(document)
-    if document["hosts"]:
-        yield _line()
-        yield _line(("Hosts", "bold"))
-        width = max(len(host["title"]) for host in document["hosts"]) + 2
-        for host in document["hosts"]:
-            yield _line(f"  {host['title']:<{width}}{host['summary']}", (f"  ({host['basis']})", "dim"))
-        for detail in wording.host_details(document):
-            yield _wrapped(4, detail)
-    yield from _not_checked(wording.omissions(document))
+    rows = [
+        row_of(combined.summary_cells(row), "", VERDICT_STYLES[row["verdict"].capitalize()])
+        for row in document["targets"]
+    ]
+    return [row_of(combined.SUMMARY_COLUMNS, "dim", "dim"), *rows]
 
 
-def _baseline(document: VerificationDocument) -> Iterator[_Line]:
-    known = [problem for problem in document["problems"] if problem.get("known")]
-    if known:
-        yield _line()
-        yield _line(("Known", "bold"))
-    yield from map(_briefly, known)
-    fixed = fixed_lines(document)
-    if fixed:
-        yield _line()
-        yield _line(("Fixed", "bold"), ("  --update-baseline removes these from the baseline", "dim"))
-    for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
-        yield _line("  ", _MARKS["fine"], f" {line}")
-    yield from _and_more(fixed, _CHANGED_FINDINGS_SHOWN)
-
-
-def _briefly(problem: ProblemRow) -> _Line:
-    places = count(len(problem["findings"]), problem["severity"])
-    return _line(f"  · {problem['title']}", (f"  {problem['rule']}, {places}", "dim"))
-
-
-def _connection(connection: ConnectionRow) -> Iterator[_Line]:
-    yield _line(_MARKS[connection["mark"]], " ", (timelines.title(connection), "bold"))
-    yield _wrapped(2, (timelines.introduction(connection), "dim"))
+def _connection(connection: ConnectionRow, *, explains: bool) -> Iterator[TextLine]:
+    yield line(MARKS[connection["mark"]], " ", (timelines.title(connection), "bold"), hang=2)
+    yield prose(2, (timelines.introduction(connection), "dim"))
     for step in connection["steps"]:
         time = (f"{timelines.show_seconds(step['seconds']):>10}  ", "dim")
-        yield _line(time, _MARKS[step["mark"]], f" {step['asked']}", (f" → {step['got']}", "dim"))
-    yield _wrapped(2, connection["stopped"])
-    for cause in connection["causes"]:
-        label = (f"{wording.cause_label(cause['proven'])}: ", "red")
-        yield _wrapped(2, label, f"{cause['summary']}. ", (cause["proof"], "dim"))
-        yield _wrapped(2, ("Fix: ", "bold"), cause["fix"])
+        yield line(time, MARKS[step["mark"]], f" {step['asked']}", (f" → {step['got']}", "dim"), hang=14)
+    yield prose(2, connection["stopped"])
+    if connection["causes"] and not explains:
+        yield prose(2, ("The cause is the same as above.", "dim"))
+    for cause in connection["causes"] if explains else ():
+        yield _cause(cause, "red", with_proof=True)
+        yield from _fix(cause["fix"], 2)
     if connection["remark"]:
-        yield _wrapped(2, connection["remark"])
-
-
-def _skills(document: VerificationDocument) -> Iterator[_Line]:
-    skills = document["skills"]
-    is_listing = document["report"] == "listing"
-    notable = [skill for skill in skills if skill["status"] != SkillStatus.VERIFIED or skill["unlisted"]]
-    verified = len(skills) - len(notable)
-    if verified > _VERIFIED_SHOWN and not is_listing:
-        skills = notable
-        yield _line("  ", _MARKS["verified"], f" {count(verified, 'skill')} verified")
-    width = min(50, max((len(skill["label"]) for skill in skills), default=0))
-    for skill in skills:
-        mark, style = _MARKS[skill["status"]]
-        status: str = skill["status"]
-        amount = _amount(skill)
-        if skill["unlisted"]:
-            amount += f", {wording.NOT_LISTED}"
-        elif is_listing and status == SkillStatus.UNCHECKED:
-            status = "listed"
-        label = f" {skill['label']:<{width}}  "
-        yield _line("  ", (mark, style), label, (f"{status:<14}", style), (amount, "dim"))
-        if is_listing:
-            yield _line((f"    {skill['key']}", "dim"))
-            description = string(skill["entry"], "frontmatter", "description")
-            if description:
-                yield _line("    ", shorten(" ".join(description.split()), 100))
+        yield prose(2, connection["remark"])
 
 
 def _amount(skill: SkillRow) -> str:
-    if string(skill["entry"], "resources") == "dynamic":
-        return "dynamic"
-    size = sum(file["listed"]["size"] or file["served"]["size"] or 0 for file in skill["files"])
-    return f"{count(len(skill['files']), 'file')}, {show_size(size)}"
+    text = "dynamic"
+    if string(skill["entry"], "resources") != "dynamic":
+        size = sum(file["listed"]["size"] or file["served"]["size"] or 0 for file in skill["files"])
+        text = f"{count(len(skill['files']), 'file')}, {show_size(size)}"
+    return f"{text}, {wording.NOT_LISTED}" if skill["unlisted"] else text
 
 
-def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]:
-    kind = wording.problem_kind(problem)
-    mark, style = _MARKS[kind]
-    title = problem["title"]
-    if len(findings) > 1:
-        title += f" ({len(findings):,} times)"
-    yield _line(
-        (f"{mark} {wording.problem_label(problem)}", f"bold {style}"),
-        "  ",
-        (title, "bold"),
-        (f"  {problem['rule']}", "dim"),
+def _is_minor(problem: ProblemRow) -> bool:
+    if problem["severity"] == Severity.NOTE:
+        return not problem["incomplete"] and problem["rule"] not in _NOTES_IN_FULL
+    return problem.get("known", False)
+
+
+def _one_line_each(problems: list[ProblemRow]) -> Iterator[TextLine]:
+    """Give each rule a line, with its number of findings."""
+    first: dict[tuple[str, str], ProblemRow] = {}
+    times: Counter[tuple[str, str]] = Counter()
+    for problem in problems:
+        kind = (problem["rule"], wording.problem_label(problem))
+        first.setdefault(kind, problem)
+        times[kind] += len(problem["findings"])
+    return (_title(problem, times[kind], "") for kind, problem in first.items())
+
+
+def _title(problem: ProblemRow, times: int, weight: str) -> TextLine:
+    mark, style = MARKS["neutral" if problem.get("known") else wording.problem_kind(problem)]
+    label = f"{mark} {wording.problem_label(problem)}  "
+    title = problem["title"] + (f" ({times:,} times)" if times > 1 else "")
+    return line(
+        (label, f"{weight} {style}"), (title, weight), (f"  {problem['rule']}", "dim"), hang=len(label)
     )
-    cause = problem["cause"]
-    if cause:
-        label = f"{wording.cause_label(cause['proven'])}: "
-        yield _wrapped(2, (label, style), f"{cause['summary']}. ", (cause["proof"], "dim"))
-    has_one_fix = all(finding["fix"] == problem["fix"] for finding in findings[:_PLACES_SHOWN])
-    for finding in findings[:_PLACES_SHOWN]:
-        yield _line("  ", (finding["where"], "cyan"), "  ", finding["message"])
-        for line in printable(finding["evidence"]).splitlines():
-            yield _line(("    │ " + line, "dim"))
-        if finding is findings[0] and problem["excerpt"]:
-            yield from _excerpt(problem["excerpt"])
-        if not has_one_fix:
-            yield from _fix(finding["fix"])
-    yield from _and_more(findings, _PLACES_SHOWN)
-    if has_one_fix:
-        yield from _fix(problem["fix"])
 
 
-def _fix(text: str) -> Iterator[_Line]:
+def _cause(cause: CauseRow, style: str, with_proof: bool) -> TextLine:
+    label = f"{wording.cause_label(cause['proven'])}: "
+    return prose(2, (label, style), f"{cause['summary']}. ", (cause["proof"] if with_proof else "", "dim"))
+
+
+def _fix(text: str, indent: int) -> Iterator[TextLine]:
     step = TERMINAL_STEP.search(text)
     if step is None:
-        yield _wrapped(2, ("Fix: ", "bold"), text)
+        yield prose(indent, ("Fix: ", "bold"), text)
         return
-    yield _wrapped(2, ("Fix: ", "bold"), f"{text[: step.start()]} {step['words']}")
-    yield _line(("    " + step["command"], "bold"))
-    yield _wrapped(2, text[step.end() :].strip())
+    yield prose(indent, ("Fix: ", "bold"), f"{text[: step.start()]} {step['words']}")
+    yield line(" " * (indent + 2), (step["command"], "bold"))
+    if rest := text[step.end() :].strip():
+        yield prose(indent, rest)
 
 
-def _and_more(rows: Sized, shown: int) -> Iterator[_Line]:
-    if len(rows) > shown:
-        yield _line((f"  … and {len(rows) - shown:,} more; the JSON and HTML reports list them", "dim"))
+def _first_changes(excerpt: Excerpt) -> Excerpt:
+    """Keep the first changed rows of a diff. Of a change that is invisible, one example is enough."""
+    rows = [row for row in excerpt["rows"] if "skipped" not in row and row["changed"]]
+    pieces = (piece for row in rows for side in (row["old"], row["new"]) if side for piece in side["pieces"])
+    is_invisible = all(is_symbol for _, is_changed, is_symbol in pieces if is_changed)
+    if is_invisible and all(row["old"] and row["new"] for row in rows):
+        return excerpt | {"rows": [*rows[:1]], "cut": None if rows else excerpt["cut"]}
+    if len(rows) > _CHANGED_ROWS_SHOWN:
+        return excerpt | {"rows": [*rows[:_CHANGED_ROWS_SHOWN]], "cut": "--verbose shows more of the diff."}
+    return excerpt | {"rows": [*rows]}
 
 
-def _excerpt(excerpt: Excerpt) -> Iterator[_Line]:
-    old = (f"- {excerpt['old']}", "red")
-    new = (f"+ {excerpt['new']}", "green")
-    yield _line("    ", old, "  ", new, (f"  {excerpt['summary']}", "dim"))
-    yield from _diff_lines(excerpt)
-
-
-def _diff_lines(excerpt: Excerpt) -> Iterator[_Line]:
-    for line in unified(excerpt):
-        style = _SIGN_STYLES[line.sign]
-        drawn = [(text, f"{style} reverse" if changed else style) for text, changed, _ in line.pieces]
-        yield _line("    ", (f"{line.sign} {line.number:>4}  ", style), *drawn)
+def _diff(excerpt: Excerpt) -> Iterator[TextLine]:
+    sides = {"-": excerpt["old"], "+": excerpt["new"], " ": ""}
+    for each in unified(excerpt):
+        yield diff_line(each, f"{sides[each.sign]:<6}")
     if excerpt["cut"]:
-        yield _wrapped(4, (f"… {excerpt['cut']}", "yellow"))
-
-
-def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
-    old_name, new_name = wording.side_names(document)
-    yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
-    yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
-    yield from _missing_tools(document)
-    yield from _review_first(document)
-    for skill in in_review_order(document["skills"]):
-        yield _line()
-        yield from _skill_change(skill)
-    yield from _tool_changes(document)
-    yield from _findings(("New findings", "bold red"), document["findings"]["new"])
-    yield from _findings(("Fixed findings", "bold green"), document["findings"]["fixed"])
-    for warning in document["warnings"]:
-        yield _line()
-        yield _wrapped(0, ("! " + warning, "yellow"))
-    yield from _not_checked(document["not_checked"])
-    yield from _ending(document, has_skills=True)
-
-
-def _findings(title: _Text, findings: list[FindingRow]) -> Iterator[_Line]:
-    if not findings:
-        return
-    yield _line()
-    yield _line(title)
-    for finding in findings[:_CHANGED_FINDINGS_SHOWN]:
-        kind = f"  {wording.problem_kind(finding):<7} {finding['rule']}  "
-        yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
-    yield from _and_more(findings, _CHANGED_FINDINGS_SHOWN)
-
-
-def _missing_tools(document: ComparisonDocument) -> Iterator[_Line]:
-    places = wording.missing_tools(document)
-    if places:
-        yield _line()
-        yield _line((wording.MISSING_TOOLS, "bold"))
-    for place, sentence in places[:_POINTS_SHOWN]:
-        where = f"{place['label']}/{place['path']}:{place['line']}"
-        yield _line(("  ! ", "bold yellow"), (where, "cyan"), "  ", sentence)
-    yield from _and_more(places, _POINTS_SHOWN)
-
-
-def _tool_changes(document: ComparisonDocument) -> Iterator[_Line]:
-    tools = document["tools"] or []
-    if tools:
-        yield _line()
-        yield _line(("Tools", "bold"))
-    for tool in tools[:_POINTS_SHOWN]:
-        mark, style = _MARKS[tool["change"]]
-        yield _line("  ", (f"{mark} {tool['name']}", style), f"  {wording.tool_change(tool)}")
-    yield from _and_more(tools, _POINTS_SHOWN)
-
-
-def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
-    points = review_points(document)
-    revoked = [
-        skill["label"] for skill in document["skills"] if Concern.APPROVAL_REVOKED in skill["concerns"]
-    ]
-    if points or revoked:
-        yield _line()
-        yield _line(("Review first", "bold"))
-    for point in points[:_POINTS_SHOWN]:
-        yield _line(_concern(point.concern), (point.skill["label"], "cyan"), "  ", point.subject)
-    if len(points) > _POINTS_SHOWN:
-        yield _line((f"  … and {len(points) - _POINTS_SHOWN:,} more, each marked below", "dim"))
-    if revoked:
-        yield _line(_concern(Concern.APPROVAL_REVOKED), (some_of(revoked), "cyan"))
-
-
-def _concern(concern: Concern) -> _Text:
-    return f"  ! {wording.CONCERNS[concern]:<18}", "bold yellow"
-
-
-def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
-    versions = wording.skill_versions(skill)
-    yield _change("", skill, skill["label"], versions and f"version {versions}")
-    for sentence in wording.callouts(skill):
-        yield _wrapped(2, (sentence, "yellow"))
-    for field in skill["frontmatter"]:
-        name = (f"{field['path']}: ", "cyan")
-        if field["excerpt"]:
-            yield _line("  ", name)
-            yield from _diff_lines(field["excerpt"])
-        else:
-            old, new = short_values(field)
-            yield _line("  ", name, (old, "red"), " → ", (new, "green"))
-    for file in in_review_order(skill["files"]):
-        yield _change("  ", file, file["path"], _status_change(file))
-        if file["note"]:
-            yield _wrapped(4, (file["note"], "dim"))
-        if file["excerpt"]:
-            yield _wrapped(4, (file["excerpt"]["summary"], "dim"))
-            yield from _diff_lines(file["excerpt"])
-
-
-def _status_change(file: FileChangeRow) -> str:
-    if file["old"] and file["new"] and file["old"]["status"] != file["new"]["status"]:
-        return f"(was {file['old']['status']}, now {file['new']['status']})"
-    return ""
-
-
-def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
-    mark, style = _MARKS[row["change"]]
-    parts: list[_Text] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {wording.what_happened(row)}"]
-    parts += [
-        (f"  {detail}", "dim") for detail in (remark, wording.size_change(row["size_change"])) if detail
-    ]
-    if row["concerns"]:
-        parts.append((f"  ! {wording.concern_labels(row)}", "bold yellow"))
-    return _line(*parts)
+        yield prose(4, (f"… {excerpt['cut']}", "dim"))

@@ -277,7 +277,7 @@ def test_a_snapshot_without_searches_is_searched_when_it_is_opened(greeter, tmp_
 def test_the_demo_has_a_stale_edit_that_is_explained():
     output = run_cli("verify", "demo").stdout
     assert "Text was added after the digest was computed" in output
-    assert "+    4  - Below -20 °C" in output
+    assert "+ served   4  - Below -20 °C" in output
 
 
 def test_no_edit_is_looked_for_in_a_picture_that_was_sent_as_text(greeter):
