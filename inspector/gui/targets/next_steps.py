@@ -21,7 +21,8 @@ from inspector.sources.targets import name_of_url
 
 _PATH_HINT = re.compile(r"\busually (/mcp)\b")
 _BEARER = "Authorization: Bearer "
-_SETTINGS_BY_OPTION = {setting.option: setting for setting in SETTINGS if setting.page}
+# The source folder declares no option, since `--source` belongs to a run.
+_SETTINGS_BY_OPTION = {each.option or f"--{each.name}": each for each in SETTINGS if each.page}
 _LABELS = {"headers": "Add a header…", "env": "Add a variable…", "inherit_env": "Pass all variables…"}
 
 

@@ -127,8 +127,7 @@ def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "no-oauth-metadata",
     "The server requires a token, and no OAuth metadata is found",
-    f"{_PASS_A_TOKEN} To offer sign-in, serve /.well-known/oauth-protected-resource with"
-    " `authorization_servers`, and let it through any proxy.",
+    f"{_PASS_A_TOKEN} To offer sign-in, serve /.well-known/oauth-protected-resource.",
 )
 def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
