@@ -51,7 +51,6 @@ CONCERNS = {
 }
 
 _MAX_VERSION_LENGTH = 40
-_HOST_DETAILS = 12
 _PLURAL_VERBS = {"loads": "load", "does": "do", "has": "have"}
 _LOST = {"skill": "lost", "files": "partly lost", "perhaps": "may be lost"}
 _CHANGE_LABELS = {
@@ -222,8 +221,6 @@ def host_details(document: VerificationDocument) -> list[str]:
         if len(alike) > 1:
             skills += f" and {count(len(alike) - 1, 'other skill')}"
         details.append(f"{skills}, {text}")
-    if len(details) > _HOST_DETAILS:
-        details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
     return details
 
 

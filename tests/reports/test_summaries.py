@@ -48,7 +48,10 @@ def test_reports_open_with_a_summary_whose_links_lead_to_the_findings(greeter):
         page, markdown = pages(document)
         for opening in (page.partition("<h2>")[0], markdown.partition("###")[0]):
             assert f"Of {skills} skills, 1 has errors, and 1 more has warnings." in opening
-            assert "No, it failed." in opening and "lose some skills or files" in opening
+            assert (
+                re.search(r"No, it failed\.|No\. Failed: b\.", opening)
+                and "lose some skills or files" in opening
+            )
             assert re.search(r"on \d{4}-\d\d-\d\d at \d\d:\d\d UTC", opening) and "greet/notes.md" in opening
         anchors = re.findall(r'href="#([\w-]*problem-\d+)"', page)
         rules = [re.search(rf'id="{anchor}">.*?noreferrer">(.*?)<', page, re.DOTALL)[1] for anchor in anchors]

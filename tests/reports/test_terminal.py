@@ -147,3 +147,10 @@ def test_list_gives_each_skill_one_line():
     lines = displayed(result, 80).splitlines()
     assert next(line for line in lines if "meeting-notes" in line).endswith("…")
     assert sum(line.startswith(("· ", "~ ")) for line in lines) == 9 and max(map(len, lines)) <= 80
+
+
+def test_a_recording_has_a_line_for_a_harmless_connection_and_each_fix_once():
+    result = verify(PathTarget("recording", Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"))
+    text = piped(result)
+    assert "never asked for skills\n· Connection 2" in text and "each connection" in text
+    assert text.count("Hash the same bytes") == text.count("Correct the field") == 1

@@ -100,8 +100,10 @@ def _what_was_checked(reports: list[VerificationDocument]) -> str:
 
 
 def _verdict(document: VerificationDocument | CombinedDocument) -> str:
-    if document["verdict"] != Verdict.PASSED:
-        answer = "No, it failed." if document["verdict"] == Verdict.FAILED else "That is not known."
+    if document["verdict"] == Verdict.FAILED:
+        answer = "No." if document["report"] == "combined" else "No, it failed."
+    elif document["verdict"] == Verdict.INCOMPLETE:
+        answer = "That is not known."
     elif document["report"] == "listing":
         answer = "The listing passed, but no file was read."
     elif passes_with_losses(document):
@@ -177,6 +179,8 @@ def _hosts(reports: list[VerificationDocument]) -> str:
         if len(titles) == len(worst) > 2:
             names = f"All {len(titles)} hosts ({', '.join(titles)})"
         sentences.append(f"{names} {_OUTCOMES[outcome][len(titles) > 1]}{scope}.")
+    if untested := {host["title"] for report in reports for host in report["hosts"] if not host["tested"]}:
+        sentences.append(f"For {wording.joined(sorted(untested))}, that comes from documentation, not tests.")
     if sentences and len(reports) > 1 and not all(report["hosts"] for report in reports):
         sentences.append("That leaves out the targets whose skills were not seen.")
     return " ".join(sentences)

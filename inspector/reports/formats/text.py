@@ -125,7 +125,7 @@ class _TextReport:
         head = list(target(title, server, version, policy_details(document), verbose=self.verbose))
         problems = [(problem, findings_of(document, problem)) for problem in document["problems"]]
         body = [
-            *self._connections(document.get("connections", [])),
+            *self._connections(document),
             list(self._skills(document)),
             *self._problems(problems, server),
             list(self._fixed(document)),
@@ -135,19 +135,22 @@ class _TextReport:
             return [list(chain(head, *body, foot))]
         return [head, *body, foot]
 
-    def _connections(self, connections: list[ConnectionRow]) -> Iterator[list[TextLine]]:
+    def _connections(self, document: VerificationDocument) -> list[list[TextLine]]:
         """Show the judged connection and each new cause in full. Other connections get a line."""
+        connections = document.get("connections", [])
+        fixed_below = {problem["fix"] for problem in document["problems"] if not _is_minor(problem)}
         seen: list[object] = []
+        blocks = []
         others = []
         for connection in connections:
             causes = [(cause["summary"], cause["fix"]) for cause in connection["causes"]]
             is_new = any(cause not in seen for cause in causes)
             if self.verbose or connection["judged"] or is_new or connection is connections[-1]:
-                yield list(_connection(connection, explains=self.verbose or is_new))
+                blocks.append(list(_connection(connection, fixed_below, explains=self.verbose or is_new)))
                 seen += causes
             else:
                 others.append(line(MARKS[connection["mark"]], " ", timelines.title(connection), hang=2))
-        yield [*others[-_ITEMS_SHOWN:], *and_more(others, _ITEMS_SHOWN)]
+        return [[*others[-_ITEMS_SHOWN:], *and_more(others, _ITEMS_SHOWN)], *blocks]
 
     def _skills(self, document: VerificationDocument) -> Iterator[TextLine]:
         is_listing = document["report"] == "listing"
@@ -314,7 +317,7 @@ def _table(document: CombinedDocument) -> list[TextLine]:
     return [row_of(combined.SUMMARY_COLUMNS, "dim", "dim"), *rows]
 
 
-def _connection(connection: ConnectionRow, *, explains: bool) -> Iterator[TextLine]:
+def _connection(connection: ConnectionRow, fixed_below: set[str], *, explains: bool) -> Iterator[TextLine]:
     yield line(MARKS[connection["mark"]], " ", (timelines.title(connection), "bold"), hang=2)
     yield prose(2, (timelines.introduction(connection), "dim"))
     for step in connection["steps"]:
@@ -325,7 +328,7 @@ def _connection(connection: ConnectionRow, *, explains: bool) -> Iterator[TextLi
         yield prose(2, ("The cause is the same as above.", "dim"))
     for cause in connection["causes"] if explains else ():
         yield _cause(cause, "red", with_proof=True)
-        yield from _fix(cause["fix"], 2)
+        yield from _fix("See the finding below." if cause["fix"] in fixed_below else cause["fix"], 2)
     if connection["remark"]:
         yield prose(2, connection["remark"])
 
