@@ -11,7 +11,7 @@ HOST_REFUSES = Rule(
     "host-refuses",
     Severity.ERROR,
     "Selected host would not load a skill or file",
-    "Hosts have stricter rules than the extension. This is reported only with --host.",
+    "Hosts have stricter rules than the extension. This is reported only for a host that you name.",
     "Change the skill to meet the host's requirements.",
     f"{SKILLS_SPEC}#limits",
     verdict_only=True,
@@ -21,7 +21,7 @@ HOST_LOSES = Rule(
     Severity.WARNING,
     "Some hosts would not load a skill or file",
     "It breaks no other rule, but users of a tested host do not get the skill or file, and rarely learn why."
-    ' With --host, it also reports what that host "may" lose, where that rests on something unconfirmed.',
+    ' For a host that you name, it also reports what it "may" lose, where that is not confirmed.',
     "Fix the problem that the message describes.",
     f"{SKILLS_SPEC}#limits",
 )

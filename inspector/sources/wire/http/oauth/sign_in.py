@@ -188,10 +188,11 @@ class SignIn:
                 issuer = (await self._user_auth(store).discover()).authorization_server.issuer
                 if options.client_secret:
                     # Otherwise any server could collect the secret by naming an issuer of its own.
-                    raise oauth.OAuthError(
-                        f"A client secret is sent only to an issuer that you set. The server names {issuer};"
-                        " if that is where the client is registered, give it as the issuer (--issuer)"
+                    message = (
+                        f"A client secret is sent only to an issuer that you set. The server names {issuer}."
                     )
+                    advice = "If that is where the client is registered, give it as the issuer (--issuer)."
+                    raise ConnectionFailed(Failure(FailureKind.UNAUTHORIZED, message, next_step=advice))
             client = oauth.RegisteredClient(
                 issuer=issuer, client_id=options.client_id, client_secret=options.client_secret
             )
