@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.gui.theme import Tone
-from inspector.model.evidence.capture import Depth
+from inspector.model.evidence.capture import Capture, Depth, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.marks import Decision, MarkState
@@ -21,6 +21,7 @@ class Badge(NamedTuple):
 
 
 VERIFIED = Badge("Verified", "check", Tone.GOOD)
+VALID = Badge("Valid", "check", Tone.MUTED)
 FAILED = Badge("Failed", "cross", Tone.BAD)
 UNVERIFIABLE = Badge("Unverifiable", "wave", Tone.WARN)
 UNCHECKED = Badge("Not checked", "ring", Tone.MUTED)
@@ -96,6 +97,13 @@ def of_result(result: Result) -> Badge:
     if result.verdict is Verdict.PASSED and result.capture.depth is Depth.LISTING:
         badge = UNCHECKED
     return badge._replace(word=wording.verdict_word(result))
+
+
+def for_origin(badge: Badge, capture: Capture | None) -> Badge:
+    """Return the badge to show. Only a server's skills are "Verified": of a folder's, that reads as safe."""
+    if badge is VERIFIED and capture and capture.origin.kind is not Kind.SERVER:
+        return VALID
+    return badge
 
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:

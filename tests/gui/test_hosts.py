@@ -208,5 +208,5 @@ def test_the_overview_says_what_the_client_check_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.overview
-    assert "does not declare the extension, on protocol 2025-11-25: the same skills" in text
+    assert "Other clients\nSee the same skills" in text
     assert "Skills Inspector" not in text

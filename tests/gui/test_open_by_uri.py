@@ -19,4 +19,4 @@ def test_an_unlisted_skill_is_marked_and_not_counted(user, greeter):
     assert {"greet", "hidden (not listed)"} <= {name for name, _ in user.rows()}
     assert "not listed" in user.detail.heading.subtitle.text()
     user.pick(user.rows()[0][0])
-    assert "Loads 1 of 1 (1 more not listed)" in user.overview
+    assert "load 1 of 1 (1 more not listed)" in user.overview

@@ -104,4 +104,4 @@ def test_the_overview_says_early_why_an_accepted_mismatch_is_new(user, greeter, 
     user.pick(user.rows()[0][0])
     text = user.overview
     assert text.count("Accept again") == 1 and "--update-baseline" not in text
-    assert text.index("Accept again") < text.index("Would a host load it?")
+    assert text.index("Accept again") < text.index("Hosts")

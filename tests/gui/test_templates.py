@@ -73,7 +73,7 @@ def test_the_overview_names_the_source_folder_of_its_capture(user, greeter, tmp_
 def test_the_overview_does_not_repeat_the_rows_that_it_shows_in_its_own_way(user, greeter):
     user.open(greeter.stdio())
     text = user.overview
-    assert "What other clients get" in text and "Client check" not in text
+    assert "Other clients" in text and "Client check" not in text
     assert text.count("Protocol\n") == text.count("Checked\n") == 1
 
 

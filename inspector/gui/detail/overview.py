@@ -4,7 +4,7 @@ import json
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QLabel, QScrollArea, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLabel, QScrollArea
 
 from inspector.gui import badges
 from inspector.gui.badges import Badge
@@ -51,9 +51,10 @@ class Overview(QScrollArea):
         self._icon.setContentsMargins(0, 2, 0, 0)
         self.verdict = FittedView("Verdict")
         self.about = FittedView("Hosts and server")
-        self._findings = column()
-        self._columns = row(self._findings, self.about)
-        for part in (self._findings, self.about):
+        self.about.selectionChanged.connect(self._follow_cursor)
+        self.findings_slot = column()
+        self._columns = row(self.findings_slot, self.about)
+        for part in (self.findings_slot, self.about):
             self._columns.setAlignment(part, Qt.AlignmentFlag.AlignTop)
         top = row(self._icon, self.verdict, gap=8, grows=self.verdict)
         self.setWidget(Panel(column(top, self._columns, None, margins=(14, 12, 14, 14), gap=10)))
@@ -61,9 +62,10 @@ class Overview(QScrollArea):
         ageing.timeout.connect(self.refresh_verdict)
         ageing.start()
 
-    def hold(self, findings: QWidget) -> None:
-        if not self.isAncestorOf(findings):
-            self._findings.addWidget(findings)
+    def _follow_cursor(self) -> None:
+        """Scroll to a match or a focused link, which the text cannot do itself."""
+        if self.about.textCursor().hasSelection():
+            self.ensureVisible(0, self.about.y() + self.about.cursorRect().center().y())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_wide = self.width() >= _TWO_COLUMNS_FROM
@@ -142,9 +144,9 @@ def _hints(result: Result) -> list[str]:
         return ["Strict mode is on, so warnings fail the run."]
     if result.verdict is not Verdict.PASSED:
         return []
-    if result.capture.origin.kind is not Kind.SERVER:
+    if result.capture.origin.kind is Kind.FOLDER:
         return ["Valid means well formed. It does not mean that a skill is safe to use."]
-    if result.capture.depth is Depth.LISTING:
+    if result.capture.depth is Depth.LISTING and result.capture.origin.kind is Kind.SERVER:
         return ["A file is read when you select it. Verify reads and checks them all."]
     return []
 

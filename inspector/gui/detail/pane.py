@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QAbstractScrollArea
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication
 
 from inspector.gui import badges, theme
 from inspector.gui.detail import tables
@@ -133,7 +133,11 @@ class DetailPane(Panel):
         self._finding = finding
         self._shown = ()
         self.start_reading()
+        focused = QApplication.focusWidget()
         self.refresh(is_new=True)
+        # Moving to another page takes the keyboard's focus from the findings.
+        if focused and self.findings.isAncestorOf(focused):
+            (focused if focused.isVisible() else self.findings.page).setFocus()
         if place and place.line:
             self.source.scroll_to_mark()
             self.preview.source.scroll_to_mark()
@@ -203,6 +207,7 @@ class DetailPane(Panel):
         """Redraw if anything that is shown has changed. This sends no request."""
         place = self._place
         if place is None:
+            self.findings.show_findings(None, [], None)
             return
         opened = place.opened
         if place.skill is None:
@@ -292,7 +297,7 @@ class DetailPane(Panel):
         finding = self._finding_among(result.separate_findings) or _first_problem(
             [each[0] for each in groups]
         )
-        self.overview.hold(self.findings)
+        self.findings.move_to(self.overview.findings_slot)
         self.findings.show_findings(place, groups, finding)
 
         fillers: Fillers = {"Overview": partial(self.overview.show_result, opened, result)}
@@ -324,8 +329,7 @@ class DetailPane(Panel):
         finding = self._finding_among(findings) or _first_problem(findings)
         self._show_skill_heading(place, skill)
         self.banner.show_skill(place, skill, has_finding=finding is not None)
-        if self.findings.parent() is not self:
-            self._above_tabs.addWidget(self.findings)
+        self.findings.move_to(self._above_tabs)
         self.findings.show_findings(place, by_cause(findings), finding)
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
@@ -334,7 +338,7 @@ class DetailPane(Panel):
             fillers["Hosts"] = partial(self._show_hosts_of_skill, place)
         if skill.files:
             fillers["Manifest"] = partial(
-                self.manifest.show_items, skill.files, tables.manifest_columns(skill)
+                self.manifest.show_items, skill.files, tables.manifest_columns(skill, capture)
             )
         if file is own_file and (skill.skill.entry.frontmatter or skill.served_frontmatter):
             fillers["Frontmatter"] = partial(show_frontmatter, self.frontmatter, place, skill)
@@ -386,7 +390,7 @@ class DetailPane(Panel):
         where = f"on {place.opened.name}"
         if place.opened.result and skill.key in place.opened.result.unlisted:
             where += ", but not listed: a host finds it only by its URI"
-        self.heading.show_heading(title, address, where, badge)
+        self.heading.show_heading(title, address, where, badges.for_origin(badge, place.capture))
 
     def _content_tabs(
         self, place: TreeSelection, file: FileResult, capture: Capture, line: int | None

@@ -9,6 +9,7 @@ from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
+from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import FileResult, Outlier, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
@@ -48,13 +49,15 @@ def _digest_start(digest: str) -> str:
     return shorten(digest.removeprefix("sha256:"), 9)
 
 
-def manifest_columns(skill: SkillResult) -> list[Column]:
+def manifest_columns(skill: SkillResult, capture: Capture) -> list[Column]:
     listed = attrgetter("listed")
     served = attrgetter("served")
     path = Column("Path", lambda file: Cell(file.path))
     listed_digest = digest_column("Listed", listed, served, Tone.BAD)
     served_digest = digest_column("Served", served, listed, Tone.BAD)
-    status = Column("Status", lambda file: status_cell(badges.of_files(skill, [file])), 14)
+    status = Column(
+        "Status", lambda file: status_cell(badges.for_origin(badges.of_files(skill, [file]), capture)), 14
+    )
     if any(file.disk for file in skill.files):
         disk_digest = digest_column("Disk", _disk_stamp, served, Tone.BAD)
         return [

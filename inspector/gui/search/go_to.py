@@ -135,12 +135,13 @@ class GoTo(Panel):
     def _place_choice(self, opened: OpenTarget, skill: SkillResult, file: FileResult | None) -> _Choice:
         if file is None:
             name = Cell(skill.label, "skill")
-            note = status_cell(badges.of_skill(skill))
+            badge = badges.of_skill(skill)
             place = TreeSelection(opened, skill.key)
         else:
             name = Cell(f"{skill.label}/{file.path}", "file")
-            note = status_cell(badges.of_files(skill, [file]))
+            badge = badges.of_files(skill, [file])
             place = TreeSelection(opened, skill.key, file.uri)
+        note = status_cell(badges.for_origin(badge, place.capture))
         if self._has_several_targets:
             note = note._replace(text=opened.name)
         return _Choice(name, note, partial(self.chosen.emit, place))

@@ -72,6 +72,8 @@ class Drawer(QSplitter):
         pages = self._tabs.findChild(QStackedWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         assert pages
         pages.setHidden(is_folded)
+        self._tabs.tabBar().setProperty("folded", is_folded)
+        self._tabs.tabBar().style().polish(self._tabs.tabBar())
         self._fit()
         self.changed.emit()
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLabel, QMenu, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLabel, QMenu, QWidget
 
 from inspector.checks.rules import RULES
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
@@ -27,6 +27,7 @@ from inspector.gui.widgets.basics import (
 )
 from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.rich import FittedView
+from inspector.inspection.run.summary import outage_word
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result
 from inspector.model.text import printable, shorten
@@ -36,6 +37,7 @@ _LINES_ON_OVERVIEW = 5
 _LINES_ON_WIDE_OVERVIEW = 25
 _LINES_ABOVE_TABS = 2
 _QUOTED_LINES = 6
+_QUOTE_PADDING = 16
 _TALLEST_TEXT_ABOVE_TABS = 240  # more than this scrolls, so that the tabs keep some room
 
 
@@ -63,16 +65,17 @@ class PageFindings(QWidget):
         self.page = FittedView("Finding")
         self.quote = ReadOnlyText("Evidence")
         self.quote.setProperty("role", "quote")
+        self.quote.document().documentLayout().documentSizeChanged.connect(self._fit_quote)
+        self.quote.verticalScrollBar().rangeChanged.connect(self._scroll_quote)
         self.others = FittedView("Other findings")
         self.steps = StepButtons()
         self.steps.setContentsMargins(8, 4, 6, 4)
         self.open = button("", lambda: self.chosen.emit(self.finding), "quiet")
         self.versions = button("Compare versions", self.versions_wanted.emit, "quiet")
         self.request = button("Show request", self._show_request, "quiet")
-        self.more = button("More…", lambda: None, "quiet")
+        self.more = button("More…", self._show_menu, "quiet")
         set_purpose(self.more, "More actions for this finding")
-        menu = QMenu(self.more)
-        self.more.setMenu(menu)
+        menu = self._menu = QMenu(self)
         self.edit = menu.addAction("Edit and Send", lambda: self.edit_wanted.emit(self.finding))
         self.copy = menu.addAction("Copy as a Bug Report", self.copy_as_markdown)
         self.spec = menu.addAction("Read the Specification", self._open_spec)
@@ -92,19 +95,23 @@ class PageFindings(QWidget):
         return icon_button(drawing, with_key(purpose, key), lambda: self.step_wanted.emit(direction))
 
     def show_findings(
-        self, place: TreeSelection, groups: Sequence[list[Finding]], finding: Finding | None
+        self, place: TreeSelection | None, groups: Sequence[list[Finding]], finding: Finding | None
     ) -> None:
         """Show `finding` in full, and a line for each group that does not have it."""
         self._place = place
-        self._result = place.opened.result
+        self._result = place.opened.result if place else None
         self.finding = finding
         self._others = [group for group in groups if finding not in group]
         self._show_others()
         self.card.setVisible(finding is not None)
         self.setVisible(bool(groups))
-        if finding:
+        if place and finding:
             places = next((len(group) for group in groups if finding in group), 1)
             self._show_card(place, finding, places)
+
+    def move_to(self, layout: QBoxLayout) -> None:
+        if layout.indexOf(self) < 0:
+            layout.addWidget(self)
 
     def set_wide(self, is_wide: bool) -> None:
         if is_wide != self._is_wide:
@@ -145,6 +152,8 @@ class PageFindings(QWidget):
 
     def _show_card(self, place: TreeSelection, finding: Finding, places: int) -> None:
         badge = badges.of_finding(finding)
+        if finding.incomplete and self._result and outage_word(self._result):
+            badge = badges.FAILED
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
         self._icon.setAccessibleName(badge.word)
         if self.card.property("tone") != badge.tone:
@@ -168,7 +177,7 @@ class PageFindings(QWidget):
             other_places=places - 1,
             show_list=self.list_wanted.emit,
         )
-        self._show_quote(finding.evidence)
+        self._show_quote(finding)
         self.steps.offer(next_steps(place.opened, finding))
         capture = self._result.capture if self._result else None
         has_traffic = bool(capture and (capture.connections or not capture.reopened_from))
@@ -181,19 +190,28 @@ class PageFindings(QWidget):
         self.hide_rule.setText(f"Hide This Rule ({finding.rule})")
         self.hide_rule.setVisible(not finding.incomplete)
 
-    def _show_quote(self, evidence: str) -> None:
-        lines = [printable(line) for line in shorten(evidence, 4000).splitlines()]
-        self.quote.setVisible(bool(lines))
-        if "\n".join(lines) != self.quote.toPlainText():
-            self.quote.setPlainText("\n".join(lines))
-            self.quote.setFixedHeight(
-                min(len(lines), _QUOTED_LINES) * self.quote.fontMetrics().lineSpacing() + 16
-            )
+    def _show_quote(self, finding: Finding) -> None:
+        text = "\n".join(map(printable, shorten(finding.evidence, 4000).splitlines()))
+        self.quote.setVisible(bool(text))
+        if text != self.quote.toPlainText():
+            self.quote.setPlainText(text)
+            self._fit_quote()
+
+    def _fit_quote(self) -> None:
+        lines = min(int(self.quote.document().size().height()), _QUOTED_LINES)
+        self.quote.setFixedHeight(lines * self.quote.fontMetrics().lineSpacing() + _QUOTE_PADDING)
+
+    def _scroll_quote(self, _: int, end: int) -> None:
+        if self.finding and self.finding.incomplete:  # it quotes a log, which ends with the error
+            self.quote.verticalScrollBar().setValue(end)
 
     def copy_as_markdown(self) -> None:
         if self._result and self.finding:
             copy(bug_report(self._result, self.finding))
             self.notified.emit("Copied a bug report, with the request and the response.")
+
+    def _show_menu(self) -> None:
+        self._menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
 
     def _open_spec(self) -> None:
         if self.finding:
