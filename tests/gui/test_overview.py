@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QApplication, QLabel, QTextEdit
 
 from inspector.gui.widgets.basics import for_window
 from inspector.model.command_lines import join_command
+from tests.gui.programs import python
 from tests.gui.test_review_tab import follow
 from tests.servers.scripted import skill_md
-from tests.support import python, write_tree
+from tests.support import write_tree
 
 
 def on_screen(user):
