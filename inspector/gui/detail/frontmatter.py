@@ -4,16 +4,20 @@ from collections.abc import Iterator
 
 from inspector.gui.widgets.rich import RichView
 from inspector.model import values
+from inspector.model.results.findings import Finding
 from inspector.model.results.result import SkillResult
 from inspector.model.values import ABSENT, FieldPath, Json, show_path
 
 _MOST_FIELDS = 300
 
 
-def show_frontmatter(view: RichView, subject: object, skill: SkillResult) -> None:
+def show_frontmatter(view: RichView, subject: object, skill: SkillResult, finding: Finding | None) -> None:
+    """Show the fields. `finding` is the one above the tabs, whose cause and fix are not repeated."""
     left = skill.skill.entry.frontmatter
     right = skill.served_frontmatter
     drifts = skill.drift[:_MOST_FIELDS]
+    if len(drifts) == 1 and finding and finding.rule == "frontmatter-mismatch":
+        drifts = drifts[:0]
     # If only one of the two frontmatters is known, use it for both, so that no field is marked as different.
     rows = list(_paired_fields(right if left is None else left, left if right is None else right))
     fields = [

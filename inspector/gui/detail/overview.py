@@ -84,7 +84,11 @@ class Overview(QScrollArea):
         server = describe_target(capture)
         policy = describe_policy(result)
         verdicts = {host.name: verdict_cell(result, host) for host in result.hosts}
-        details = target_basics(server)[1:]  # the heading has the address
+        details = []
+        for name, value in target_basics(server)[1:]:  # the heading has the address
+            details.append((name, value))
+            if name == "Protocol":
+                details += _caching(capture)
         self.about.show_template(
             opened,
             "overview.html",
@@ -92,7 +96,7 @@ class Overview(QScrollArea):
             capture=capture,
             tally=self._reviews.store_of(opened).known_tally(result),
             go_to_kind=self._reviews.go_to_kind,
-            details=details + _caching(capture) + file_details(policy),
+            details=details + file_details(policy),
             unaccepted=unaccepted_details(policy, "in the Server menu"),
             fixed=fixed_lines(policy),
             ignores=ignore_sentences(policy),

@@ -295,7 +295,7 @@ class DetailPane(Panel):
             return {}
         groups = self._groups()
         finding = self._finding_among(result.separate_findings) or _first_problem(
-            [each[0] for each in groups]
+            [each[0] for each in groups if not each[0].is_known]
         )
         self.findings.move_to(self.overview.findings_slot)
         self.findings.show_findings(place, groups, finding)
@@ -341,7 +341,7 @@ class DetailPane(Panel):
                 self.manifest.show_items, skill.files, tables.manifest_columns(skill, capture)
             )
         if file is own_file and (skill.skill.entry.frontmatter or skill.served_frontmatter):
-            fillers["Frontmatter"] = partial(show_frontmatter, self.frontmatter, place, skill)
+            fillers["Frontmatter"] = partial(show_frontmatter, self.frontmatter, place, skill, finding)
         if file is None:
             return fillers, "JSON"
         fillers |= self._content_tabs(place, file, capture, _marked_line(place, file, finding))
