@@ -111,3 +111,12 @@ def test_a_folder_is_valid_and_never_verified(user, greeter, tmp_path, rows):
     user.pick(*rows)
     assert user.detail.heading.status.text() == "Valid"
     assert {status for _, status in user.rows()[1:]} == {"Valid"}
+
+
+def test_a_finding_and_its_request_fit_together(user):
+    user.open("demo")
+    user.pick("device-triage")
+    user.click(user.detail.findings.request)
+    user.until(user.space.traffic.isVisible)
+    assert is_whole(user.detail.findings.page) and user.space.panes.height() > 240
+    assert user.window.height() == 720

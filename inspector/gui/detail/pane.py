@@ -46,6 +46,7 @@ from inspector.model.results.result import FileResult, FileStatus, Result, Skill
 from inspector.model.values import Json
 
 _AFTER_FIRST_PAINT_MILLISECONDS = 300
+_SHORTEST_TABS = 60  # so that a finding and its request in the bottom pane fit on a small screen
 
 
 class DetailPane(Panel):
@@ -103,6 +104,7 @@ class DetailPane(Panel):
             "JSON": self.json,
         }
         self.tabs = LazyTabs("Details", pages)
+        self.tabs.setMinimumHeight(_SHORTEST_TABS)
         for view in (self.preview, self.referrers, self.reviews):
             view.go.connect(self.go)
         self.manifest.opened.connect(self._go_to_file)
