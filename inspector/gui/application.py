@@ -60,6 +60,8 @@ def open_window(launch: StartupOptions) -> Window:
         window.worker.start(window.opener.path(target.path))
     elif target:
         _open(window, launch, target)
+    else:
+        window.worker.start(window.all_targets.restore_place())
     return window
 
 

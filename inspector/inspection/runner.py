@@ -16,6 +16,7 @@ from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import judge_run, state_after, without_reads
 from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.run.other_versions import with_other_versions
+from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.run.wait import Wait
 from inspector.inspection.state import (
     EarlyResults,
@@ -146,7 +147,7 @@ class Runner:
             self.triggers
             and self._is_server
             and result
-            and not (result.capture.failure or self._state.problem)
+            and not (result.capture.failure or self._state.problem or self._state.is_stored)
         ):
             with contextlib.suppress(InputError):  # the next run reports the error
                 source = await self._server.source(result.capture)
@@ -172,7 +173,9 @@ class Runner:
         """Save the result again, in place of the run that it came from."""
         result = self._state.result
         if self._history and result and self._state.is_in_history:
-            await self._write_history(partial(self._history.amend, result.capture, history_summary(result)))
+            await self._write_history(
+                partial(self._history.amend, result.capture, history_summary(result), summary_of(result))
+            )
 
     async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
         if triggers.must_pause:
@@ -203,6 +206,8 @@ class Runner:
 
     async def _capture(self, depth: Depth, again: Selection | None, cause: RunCause) -> Capture:
         result = self._state.result
+        if self._state.is_stored:  # nothing is carried over from the history
+            result = again = None
         masker = Masker(self._server.secrets)
 
         def report(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
@@ -263,27 +268,33 @@ class Runner:
         self._publisher.publish(replace(state, progress=None, preview=None, is_being_replaced=False))
 
     async def _save_to_history(self, run: Run, result: Result) -> None:
-        if self._history is None or not is_comparable(result) or result.capture.carried_from:
+        capture = result.capture
+        is_complete = is_comparable(result) and not capture.carried_from
+        if self._history is None or not (is_complete or is_verdict(capture)):
             return
-        summary = history_summary(result)
         from_watch = run.trigger is not None
-        is_unchanged = run.comparison is not None and not run.comparison.has_news
-        if from_watch and is_unchanged:  # such runs would fill the history
-            await self._write_history(lambda: None)
-        else:
-            await self._write_history(
-                partial(self._history.add, result.capture, summary, from_watch=from_watch)
-            )
+        add = partial(
+            self._history.add,
+            capture,
+            history_summary(result),
+            summary_of(result) if is_verdict(capture) else None,
+            from_watch=from_watch,
+            is_complete=is_complete,
+            is_repeated=from_watch and run.comparison is not None and not run.comparison.has_news,
+        )
+        await self._write_history(add, is_listed=is_complete)
 
-    async def _write_history(self, write: Callable[[], None]) -> None:
+    async def _write_history(self, write: Callable[[], None], *, is_listed: bool = True) -> None:
         assert self._history
         try:
             await asyncio.to_thread(write)
             past = await asyncio.to_thread(self._history.past)
+            standing = await asyncio.to_thread(self._history.standing)
         except (InputError, OSError) as error:
             self._server.monitor.notify(f"This run was not saved to the history. {error}")
         else:
-            self._publisher.publish(replace(self._state, history=tuple(past), is_in_history=True))
+            state = replace(self._state, history=tuple(past), standing=standing)
+            self._publisher.publish(replace(state, is_in_history=is_listed or state.is_in_history))
 
 
 def _files_to_follow(capture: Capture) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.checks.unlisted.whereabouts import Whereabouts, whereabouts
+from inspector.config.project.baseline_file import read_baseline
 from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import BaselineUpdate, baseline_update
@@ -20,7 +22,7 @@ from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.runner import SEARCHING, Runner
-from inspector.inspection.state import EarlyResults, Publisher, Selection, State
+from inspector.inspection.state import EarlyResults, Publisher, Run, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Failure
@@ -39,6 +41,8 @@ from inspector.store.history import History, PastRun
 P = ParamSpec("P")
 T = TypeVar("T")
 
+LOADING = "Loading"
+NEVER_VERIFIED = "This server has not been verified yet."
 _NO_RESULT = "Verify or browse the server first."
 
 
@@ -79,6 +83,8 @@ class Session:
         self._publisher = Publisher(State(policy, source_folder), on_state)
         self._history = history
         self._makes_previews = makes_previews
+        self._only = only
+        self._project = project
         self._capturer = Capturer(target, monitor or Monitor(), only)
         self._server = self._capturer.server
         self._queue = OperationQueue(self._on_queue_changed)
@@ -123,7 +129,7 @@ class Session:
     async def fetch(self, selection: Selection) -> None:
         """Read one unread file. Raise `InputError` if the server cannot be reached."""
         result = self.state.result
-        if result is None or self.state.problem:
+        if result is None or self.state.problem or self.state.is_stored:
             return
         selection = selection.unmasked(result)
         judged = result.by_key.get(selection.key)
@@ -252,6 +258,56 @@ class Session:
     async def share_server(self, starter: ServerTarget | None) -> None:
         """Run and wait for another target's start command as if it were this one's. `None` ends that."""
         await self._server.share_server(starter)
+
+    def set_target(self, target: ServerTarget, history: History) -> None:
+        """Replace a stand-in for the target, such as one without its secrets. It must not have connected."""
+        self.target = target
+        self._history = history
+        self._capturer = Capturer(target, self._server.monitor, self._only)
+        self._server = self._capturer.server
+        self._runner = Runner(
+            self._capturer, self._queue, self._publisher, history, self._project, self._makes_previews
+        )
+
+    @_queued
+    async def load_last(self) -> None:
+        """Show the last result in the history, unless there is a result already. This sends nothing."""
+        if self._history is None:
+            return
+        with self._publisher.showing(LOADING):
+            standing = await asyncio.to_thread(self._history.standing)
+            past = tuple(await asyncio.to_thread(self._history.past))
+            self._publisher.state = replace(self.state, history=past, standing=standing)
+            if self.state.last_run:
+                return
+            if not standing.runs:
+                self._publisher.state = replace(self.state, problem=NEVER_VERIFIED)
+                return
+            started = standing.runs[0].started
+            policy = self.state.policy
+            if policy.baseline:
+                policy = replace(policy, baseline=read_baseline(policy.baseline))
+            self._publisher.state = replace(self.state, policy=policy)
+            result = await self.judge_at(started)
+            shown = await asyncio.to_thread(masked_result, result)
+            state = replace(self.state, result=result, shown=shown, last_run=Run(None, result, shown))
+            is_listed = bool(past) and past[0].started == started
+            self._publisher.state = replace(state, problem=None, is_in_history=is_listed, is_stored=True)
+
+    async def mark_seen(self, complete: datetime) -> None:
+        """Record that the user has seen the changes up to the run that started then."""
+        assert self._history
+        await asyncio.to_thread(self._history.mark_seen, complete)
+        standing = await asyncio.to_thread(self._history.standing)
+        self._publisher.publish(replace(self.state, standing=standing))
+
+    async def judge_at(self, started: datetime) -> Result:
+        """Return the result of a run that `state.standing` refers to."""
+        if self.state.result and self.state.result.capture.started == started:
+            return self.state.result
+        assert self._history
+        capture = await asyncio.to_thread(self._history.load_at, started)
+        return await on_thread(partial(judge, capture, self.state.policy))
 
     async def judge_past(self, past: PastRun) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""

@@ -10,7 +10,7 @@ from inspector.checks.rules import RULES
 from inspector.model.masker import secrets_of
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import Result, Verdict
-from inspector.model.text import count, one_line, shorten, unique_names
+from inspector.model.text import count, one_line, shorten, show_time, unique_names
 from inspector.reports.document import verification
 from inspector.reports.types import (
     FORMAT_VERSION,
@@ -94,6 +94,8 @@ def _summary(name: str, result: Result, report: VerificationDocument) -> Summary
         remarks.append(f"{len(report['baseline']['fixed']):,} fixed")
     if result.ignored:
         remarks.append(f"{len(result.ignored):,} ignored")
+    if result.capture.reopened_from:
+        remarks.append(f"checked {show_time(result.capture.started)}")
     return {
         "name": name,
         "verdict": result.verdict,

@@ -65,7 +65,8 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.until(lambda: user.space.panes.front == "Changes")
     assert user.until(user.space.changes.diff.changed_lines) == ["-5: Say hello.", "+5: Say goodbye."]
     assert user.rows(user.space.changes.tree)[1][0].startswith("Approval revoked")
-    assert ("greet", "Verified") in user.rows() and user.marks()["greet"] == "Changed"
+    user.until(lambda: user.marks().get("greet") == "Changed")  # once the run is saved
+    assert ("greet", "Verified") in user.rows()
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "other"
     user.button(user.space.changes, "Open in Compare")
     user.click(compared(user).go)

@@ -67,7 +67,6 @@ def test_a_total_in_the_overview_leads_to_its_heading(user, serve):
 
 def test_a_full_welcome_page_does_not_make_the_window_taller(user):
     before = user.window.minimumSizeHint().height()
-    recent, saved, of_project = ([f"{kind}-{n}" for n in range(5)] for kind in ("recent", "saved", "own"))
-    user.do(lambda: user.window.pages.welcome.offer(recent, saved, of_project))
+    user.do(lambda: user.window.pages.welcome.show_others({f"/{n}": f"folder-{n}" for n in range(15)}))
     user.do(lambda: None)
     assert user.window.minimumSizeHint().height() == before

@@ -19,6 +19,7 @@ BUILD = "code = open('code.ts').read(); print(code); raise SystemExit('error' in
 
 
 def restart(user, launch=StartupOptions()):  # noqa: B008
+    user.press("home")  # or the server would reopen before it is typed
     user.quit()
     user.launch(launch)
 

@@ -20,11 +20,12 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
     project = tmp_path / "skills-inspector.toml"
     project.write_text(text)
     user.do(lambda: user.window.worker.start(user.window.projects.look_in(tmp_path)))
-    user.until(user.window.commands["verify-project"].isEnabled)
-    user.press("verify-project")
+    user.until(user.window.commands["verify-all"].isEnabled)
+    user.press("verify-all")
     for _ in tenants.skills:
         user.button(user.dialog(ProjectServerDialog), "Connect")
-    user.until(lambda: "2 failed" in user.window.notice.text.text())
+    home = user.window.pages.home
+    user.until(lambda: home.summary.text().startswith("2 failed") and home.verify_all.isEnabled())
     assert {opened.name: rules(opened.result) for opened in user.space.targets} == {
         "acme": ["cache-scope-leak", "readable-by-others", "skill-unexpected"],
         "globex": ["cache-scope-leak"],
@@ -32,6 +33,6 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
 
     tenants.public = tenants.unguarded = set()
     project.write_text(text.replace('["shared"]', '["shared", "refunds"]', 1))
-    user.press("verify-open")
-    user.until(lambda: "2 passed" in user.window.notice.text.text())
+    user.press("verify-all")
+    user.until(lambda: home.summary.text().startswith("2 passed") and home.verify_all.isEnabled())
     assert [rules(opened.result) for opened in user.space.targets] == [[], []]

@@ -2,16 +2,20 @@ import contextlib
 import shutil
 import sqlite3
 import zlib
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from inspector.checks.judge import judge
+from inspector.inspection.run.summary import summary_of
+from inspector.inspection.state import is_comparable
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
 from inspector.reports.wording import history_summary
 from inspector.store.history import MAX_RUNS, History, server_key
-from tests.servers.scripted import RpcError, digest
+from inspector.store.standing import RunSummary
+from tests.servers.scripted import RpcError, digest, skill_md
 from tests.support import verify
 
 DATA = Path(__file__).parents[1] / "data"
@@ -77,3 +81,55 @@ def test_summary_contains_no_credential_from_the_servers_version(greeter, start)
     greeter.edit("server/discover", lambda result, _: result["_meta"].update(info))
     summary = history_summary(verify(greeter.stdio(env={"API_TOKEN": SECRET})))
     assert summary.startswith(f"Passed, version {start}***") and "tok-" not in summary
+
+
+def record(history, target):
+    result = verify(target)
+    history.add(
+        result.capture, history_summary(result), summary_of(result), is_complete=is_comparable(result)
+    )
+    return history.standing()
+
+
+def test_a_change_stays_unseen_through_outages_and_eviction(greeter, monkeypatch):
+    monkeypatch.setattr("inspector.store.history.MAX_RUNS", 1)
+    history, target = History("key"), greeter.http()
+    first = record(history, target)
+    greeter.files["greet/notes.md"] = b"new\n"
+    greeter.files["other/SKILL.md"] = skill_md("other")
+    earlier, _, latest = (record(history, target) for _ in range(3))
+    greeter.close()
+    down = record(history, target)
+    assert [run.outcome for run in down.runs] == ["Unreachable", *["Passed"] * 4]
+    assert down.unseen == {"skill://greet/SKILL.md": "changed", "skill://other/SKILL.md": "added"}
+    assert [past.started for past in history.past()] == [latest.complete, first.complete]
+    assert len(history.load_at(down.seen).skills) == 1 and history.load_at(down.runs[0].started).failure
+
+    history.mark_seen(earlier.complete)
+    assert history.standing().unseen
+    history.mark_seen(latest.complete)
+    assert not history.standing().unseen
+
+
+def test_a_change_since_a_run_of_version_1_is_unseen(greeter, data_home):
+    (data_home / "history").mkdir()
+    shutil.copy(DATA / "history-v1.sqlite", data_home / "history" / "key.sqlite")
+    standing = record(History("key"), greeter.http())
+    assert len(standing.runs) == 4 and standing.unseen == {"skill://greet/SKILL.md": "changed"}
+
+
+def test_a_standing_of_version_1_opens(data_home):
+    (data_home / "history").mkdir()
+    shutil.copy(DATA / "history-with-standing-v1.sqlite", data_home / "history" / "key.sqlite")
+    standing = History("key").standing()
+    runs = [(run.outcome, run.skills) for run in standing.runs]
+    assert runs == [("Unreachable", None), ("Passed", 1), ("Passed", 1)]
+    assert standing.unseen == {"skill://greet/SKILL.md": "changed"}
+    assert History("key").load_at(standing.seen).skills
+
+
+def test_a_summary_of_version_1_gives_its_version_skills_and_losses():
+    summary = "Passed, version 1.2, commit 3f2a1c9: 7 of 7 files verified in 1,200 skills"
+    summary += " · FastMCP would lose 1 skill"
+    run = RunSummary.parse(datetime.now(UTC), summary)
+    assert (run.outcome, run.version, run.skills, run.host_loses) == ("Passed", "1.2", 1200, True)

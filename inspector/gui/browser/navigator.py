@@ -12,6 +12,7 @@ from inspector.gui.targets.marks import MarkBook
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
+from inspector.gui.targets.status import is_down
 from inspector.gui.widgets.basics import (
     Panel,
     button,
@@ -127,6 +128,8 @@ class Navigator(Panel):
         self.why.setVisible(bool(name))
         for show, toggle in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
+            if show is StatusFilter.FAILED:
+                number += sum(map(is_down, self._targets))
             toggle.setText(f"{show} {_short_number(number)}")
             toggle.setVisible(
                 number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show)

@@ -11,7 +11,7 @@ from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Branch, StatusFilter
-from inspector.gui.targets.status import rolled_up, target_badge
+from inspector.gui.targets.status import rolled_up, show_age, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
@@ -67,7 +67,10 @@ class _TargetNodes:
 
     def target_node(self) -> Node:
         opened = self._opened
-        cells = (Cell(opened.name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
+        name = opened.name
+        if opened.result and opened.state.is_stored:
+            name += f" ({show_age(opened.result.capture.started)})"
+        cells = (Cell(name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
         return Node(cells, TreeSelection(opened), self._top_rows, opened.typed)
 
     def _top_rows(self) -> Children:

@@ -30,6 +30,13 @@ def before_change(opened: OpenTarget) -> str:
     return f"{opened.name}, before the last change"
 
 
+def unseen_labels(opened: OpenTarget) -> tuple[str, str]:
+    """Return the labels of the two sides between which the unseen changes lie."""
+    if not opened.is_live:
+        return before_change(opened), label_of(opened)
+    return f"{opened.name}, when you last looked", f"{opened.name}, last complete run"
+
+
 def replica_labels(opened: OpenTarget) -> list[str]:
     """Return a label for each version that the target's replicas serve, the most frequent first."""
     return version_labels(opened.state.result) if opened.state.result else []
@@ -71,6 +78,13 @@ class Sides:
             choices |= {
                 label_of(current, past): partial(current.judge_past, past) for past in earlier(current)
             }
+        if current and current.state.standing.unseen:
+            standing = current.state.standing
+            for label, started in zip(
+                unseen_labels(current), (standing.seen, standing.complete), strict=True
+            ):
+                if started:
+                    choices[label] = partial(current.judge_at, started)
         if current and current.state.before_changes:
             choices[before_change(current)] = partial(_known, current.state.before_changes)
         if current and (result := current.state.result):
@@ -99,4 +113,4 @@ class Sides:
         is_complete = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
         if result and is_complete and not opened.state.is_outdated:
             return result
-        return await self._fresh(opened.target, opened.state.policy)
+        return await self._fresh(await opened.ready_target(), opened.state.policy)

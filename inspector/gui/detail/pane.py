@@ -412,7 +412,8 @@ class DetailPane(Panel):
         message = "This file was not read."
         if capture.visit:
             message = "The host did not read this file, so the recording does not have it."
-        if place.opened.is_live and not place.opened.problem and place.unread([file]):
+        can_read = place.opened.is_live and not (place.opened.problem or place.opened.state.is_stored)
+        if can_read and place.unread([file]):
             message = self._read_error or "Reading…"
         return {"Preview": partial(self.preview.show_message, message)}
 

@@ -31,6 +31,11 @@ def _server_node(saved: SavedServer) -> Node:
     return Node(cells, saved)
 
 
+async def ask_to_remove(parent: QWidget, saved: SavedServer) -> bool:
+    question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in, history and marks."
+    return await ask(parent, "Remove Server", question, (), "Remove") is not None
+
+
 class SavedServersDialog(AsyncDialog):
     """The list of saved servers. If it is accepted, `target` is the server to open."""
 
@@ -107,8 +112,7 @@ class SavedServersDialog(AsyncDialog):
 
     async def _remove(self) -> None:
         saved: SavedServer = self.tree.payload
-        question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in, history and marks."
-        if await ask(self, "Remove Server", question, (), "Remove") is not None:
+        if await ask_to_remove(self, saved):
             if not await self._worker.call(forget_server(saved)):
                 self.problem.say(SECRETS_MAY_REMAIN, NOTICE)
             self.outdated.add(saved.public.saved_id)

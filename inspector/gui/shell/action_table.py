@@ -20,7 +20,7 @@ from inspector.model.evidence.capture import Depth
 _Condition = Callable[[], object]
 
 # The toolbar is these buttons, with the address between the two groups.
-BEFORE_ADDRESS: tuple[ToolbarButton, ...] = ()
+BEFORE_ADDRESS = (ToolbarButton("home", "Home", "home"),)
 AFTER_ADDRESS = (
     ToolbarButton("connection", "", "sliders"),
     ToolbarButton("verify", "Verify"),  # it becomes Stop during a run
@@ -31,7 +31,6 @@ AFTER_ADDRESS = (
 TREE_MENU = (
     "again-selected",
     "again",
-    "verify-open",
     "editor",
     "edit-and-send",
     "copy-uri",
@@ -59,7 +58,7 @@ class _Conditions:
         self.has_baseline = _both(self.has_result, of_target(lambda opened: opened.state.policy.baseline))
         self.has_skill = _both(self.has_result, lambda: space.place and space.place.skill)
         self.has_source = of_target(lambda opened: opened.state.source_folder)
-        self.has_earlier_run = of_target(earlier)
+        self.has_earlier_run = of_target(lambda opened: opened.unseen or earlier(opened))
         self.has_traffic = of_target(lambda opened: opened.is_live or opened.is_recording)
         self.is_live = of_target(lambda opened: opened.is_live)
         self.is_idle = of_target(lambda opened: opened.progress is None)
@@ -102,6 +101,7 @@ def file_menu(
 ) -> Menu:
     now = _Conditions(pages)
     return [
+        Action("home", "Home", pages.show_home, "Ctrl+Shift+H"),
         Action("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
         Action("connection", "Connection Settings…", opener.with_settings, "Ctrl+N"),
         Action("open-folder", "Open Folder…", opener.folder, "Ctrl+Shift+O"),
@@ -121,13 +121,7 @@ def file_menu(
             "Ctrl+Shift+E",
             now.has_skill,
         ),
-        Action(
-            "export-all",
-            "Export Report of All Open Targets…",
-            together.export,
-            "",
-            _both(now.has_target, together.is_idle),
-        ),
+        Action("export-all", "Export Report of All Servers…", together.export, "", together.can_start),
         Action("export-traffic", "Export Traffic…", exports.traffic, "", now.has_traffic),
         Action("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
         Action(
@@ -156,21 +150,7 @@ def server_menu(
         Action("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy),
         Action("watch", "Watch", target.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching),
         SEPARATOR,
-        Action(
-            "verify-open",
-            "Verify All Open Targets",
-            together.verify_open,
-            "Ctrl+Shift+Return",
-            _both(now.has_target, together.is_idle),
-        ),
-        Action(
-            "verify-project",
-            "Verify All Project Servers",
-            together.verify_project,
-            "",
-            _both(together.has_project_servers, together.is_idle),
-        ),
-        Action("verify-saved", "Verify All Saved Servers", together.verify_saved, "", together.is_idle),
+        Action("verify-all", "Verify All", together.verify, "Ctrl+Shift+Return", together.can_start),
         SEPARATOR,
         Action("edit", "Edit This Connection…", opener.edit_current, "", now.is_live),
         Action("source", "Source Folder…", target.choose_source, "Ctrl+Shift+K", now.is_idle),

@@ -1,12 +1,16 @@
-"""The main area, which shows one page: Welcome, the workspace, Compare or the console."""
+"""The main area, which shows one page: Home or Welcome, the workspace, Compare or the console."""
+
+from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
-from inspector.gui.compare.sides import Sides, before_change, earlier, label_of, replica_labels
+from inspector.gui.compare.sides import Sides, before_change, earlier, label_of, replica_labels, unseen_labels
 from inspector.gui.compare.view import CompareView
 from inspector.gui.console.view import ConsoleView
+from inspector.gui.home.page import Home
+from inspector.gui.home.rows import known_servers
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.welcome import Welcome
@@ -15,6 +19,9 @@ from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Latest, Worker
 from inspector.model.manual_request import ManualRequest
 from inspector.model.settings.target import DEMO, NEXT_DEMO
+from inspector.store.recordings import saved_recordings
+
+_RECORDINGS_SHOWN = 2
 
 
 class Pages(QStackedWidget):
@@ -26,13 +33,18 @@ class Pages(QStackedWidget):
         self._address = address
         self.welcome = Welcome()
         self.workspace = Workspace(worker)
+        self.home = Home(worker, self.workspace.targets)
+        self._worker = worker
+        self._projects = projects
         self._sides = Sides(worker, self.workspace.targets, projects.target_of)
         self._offering = Latest(worker)
         self.compare = CompareView(worker, self._sides.typed)
         self.console = ConsoleView(worker)
-        for page in (self.welcome, self.workspace, self.compare, self.console):
+        for page in (self.welcome, self.home, self.workspace, self.compare, self.console):
             self.addWidget(page)
-        address.reloaded.connect(self._offer_on_welcome)
+        address.reloaded.connect(self.list_servers)
+        self.workspace.changed.connect(self._refresh_home)
+        self.compare.changed.connect(self._note_seen_changes)
         self.workspace.changed.connect(self.changed)
         self.workspace.changes.compare_wanted.connect(self._compare_changes)
         self.workspace.findings.versions_wanted.connect(self._compare_replicas)
@@ -51,6 +63,10 @@ class Pages(QStackedWidget):
         return self.currentWidget() is self.console
 
     @property
+    def is_at_home(self) -> bool:
+        return self.currentWidget() in (self.home, self.welcome)
+
+    @property
     def is_busy(self) -> bool:
         return self.compare.is_busy or any(opened.state.is_busy for opened in self.workspace.targets)
 
@@ -61,14 +77,40 @@ class Pages(QStackedWidget):
             opened.stop()
 
     def show_workspace(self) -> None:
-        """Show the workspace, or the welcome page if nothing is open."""
+        """Show the workspace, or Home if nothing is selected."""
         self.compare.stop()
         was_elsewhere = self.is_comparing or self.is_in_console
-        self.setCurrentWidget(self.workspace if self.workspace.targets else self.welcome)
-        if was_elsewhere and self.workspace.targets:
-            self.workspace.navigator.tree.setFocus()
-        elif was_elsewhere:
-            self._address.focus()
+        if self.workspace.current:
+            was_elsewhere = was_elsewhere or self.home.table.hasFocus()
+            self.setCurrentWidget(self.workspace)
+            if was_elsewhere:
+                self.workspace.navigator.tree.setFocus()
+        elif not self.is_at_home:
+            self.list_servers()
+            self._show_home_or_welcome()
+            if was_elsewhere:
+                self._address.focus()
+        self.changed.emit()
+
+    def show_home(self) -> None:
+        """Show Home. Nothing stays selected, so that no command acts on a target that is out of sight."""
+        self.workspace.select(None)
+        self.show_workspace()
+        if self.home.rows:
+            self.home.table.setFocus()
+
+    def list_servers(self) -> None:
+        """List the user's servers again, and choose between Home and the welcome page."""
+        known, others = known_servers(
+            self._projects.project, self._address.recent, self._address.settings.recall
+        )
+        names = {str(path): path.stem for path in saved_recordings()[:_RECORDINGS_SHOWN]}
+        others = [text for text in others if text not in names]
+        self.welcome.show_others({text: text for text in others[:6]} | names)
+        self.home.show_others({text: Path(text).name or text for text in others[:3]} | names)
+        self.home.show_servers(known)
+        if self.is_at_home:
+            self._show_home_or_welcome()
         self.changed.emit()
 
     def show_console(self, request: ManualRequest | None) -> None:
@@ -100,7 +142,9 @@ class Pages(QStackedWidget):
 
     def compare_with_last(self) -> None:
         current = self.workspace.current
-        if current and earlier(current):
+        if current and current.unseen:
+            self._show_compare(*unseen_labels(current))
+        elif current and earlier(current):
             self._show_compare(label_of(current, earlier(current)[0]), label_of(current))
 
     def toggle_large_traffic(self) -> None:
@@ -134,8 +178,21 @@ class Pages(QStackedWidget):
         else:
             super().keyPressEvent(event)
 
-    def _offer_on_welcome(self) -> None:
-        self.welcome.offer(self._address.recent, self._address.saved_names, self._address.project_names)
+    def _show_home_or_welcome(self) -> None:
+        self.setCurrentWidget(self.home if self.home.rows else self.welcome)
+
+    def _refresh_home(self) -> None:
+        self.home.refresh()
+        if self.is_at_home:
+            self._show_home_or_welcome()
+
+    def _note_seen_changes(self) -> None:
+        current = self.workspace.current
+        comparison = self.compare.comparison
+        if current and comparison and current.unseen and self.is_comparing:
+            shown = (comparison.old.capture.started, comparison.new.capture.started)
+            if shown == current.unseen_between:
+                self._worker.start(current.mark_seen())
 
     def _compare_changes(self) -> None:
         current = self.workspace.current

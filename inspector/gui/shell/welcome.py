@@ -1,19 +1,16 @@
-"""The welcome page, shown while no target is open."""
+"""The welcome page, shown in place of Home until the user has a server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from inspector.gui.icons import application_icon
-from inspector.gui.widgets.basics import Panel, button, column, container, label, row
+from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.model.text import one_line, shorten
-from inspector.store.recordings import saved_recordings
 
-_SHOWN = 5
-_RECORDINGS_SHOWN = 3
+_SHOWN = 8
 _ACTIONS = {
     "Open a folder…": "open-folder",
     "Import from a client…": "import",
@@ -25,7 +22,7 @@ _GUIDES = {"Read the walk-through": "walk-through", "My host shows no skills": "
 
 
 class Welcome(Panel):
-    chosen = Signal(str)  # a recent target or a saved server
+    chosen = Signal(str)  # a recent address
     action_wanted = Signal(str)
 
     def __init__(self) -> None:
@@ -45,7 +42,6 @@ class Welcome(Panel):
         drop.setLayout(column(hint, margins=(12, 26, 12, 26)))
         self._lists = column(gap=2)
         self._rows: list[QWidget] = []
-        self._offered: tuple[Sequence[str], ...] = ((), (), ())
 
         card = QWidget()
         card.setFixedWidth(720)
@@ -66,42 +62,14 @@ class Welcome(Panel):
         scrolling.setWidget(Panel(layout))
         self.setLayout(column(scrolling))
 
-    def offer(self, recent: Sequence[str], saved: Sequence[str], of_project: Sequence[str]) -> None:
-        self._offered = (recent, saved, of_project)
-        self._fill_lists()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._fill_lists()  # a relay may have started a recording
-        super().showEvent(event)
-
-    def _fill_lists(self) -> None:
+    def show_others(self, names: Mapping[str, str]) -> None:
+        """List the recent folders, files and recordings. `names` maps each address to its label."""
         while self._rows:
             self._rows.pop().deleteLater()
-        recordings = {str(path): path.stem for path in saved_recordings()[:_RECORDINGS_SHOWN]}
-        recent, saved, of_project = self._offered
-        recent = [text for text in recent if text not in saved and text not in recordings]
-        self._add_list("This project", {text: text for text in of_project[:_SHOWN]})
-        self._add_verify_all(of_project, "verify-project")
-        self._add_list("Recent", {text: text for text in recent[:_SHOWN]})
-        self._add_list("Saved servers", {text: text for text in saved[:_SHOWN]})
-        self._add_verify_all(saved, "verify-saved")
-        self._add_list("Recordings", recordings)
+        if names:
+            self._rows.append(label("Recent", "muted"))
+        for address, name in list(names.items())[:_SHOWN]:
+            text = one_line(shorten(name, 80)).replace("&", "&&")
+            self._rows.append(button(text, partial(self.chosen.emit, address), "row"))
         for widget in self._rows:
             self._lists.addWidget(widget)
-
-    def _add_verify_all(self, names: Sequence[str], action: str) -> None:
-        if len(names) > 1:
-            verify = button(f"Verify all {len(names):,} servers", partial(self.action_wanted.emit, action))
-            self._rows.append(container(row(verify, None, margins=(0, 4, 0, 0))))
-
-    def _add_list(self, title: str, names: Mapping[str, str]) -> None:
-        """Add a titled list. `names` maps each target to its label."""
-        if not names:
-            return
-        heading = label(title, "muted")
-        if self._rows:
-            heading.setContentsMargins(0, 12, 0, 0)
-        self._rows.append(heading)
-        for target, name in names.items():
-            text = one_line(shorten(name, 80)).replace("&", "&&")
-            self._rows.append(button(text, partial(self.chosen.emit, target), "row"))

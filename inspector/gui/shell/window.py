@@ -71,6 +71,10 @@ class Window(QMainWindow):
         )
         self._edit_commands = EditCommands(self.pages, self.worker)
         self._mark_commands = MarkCommands(self.pages, self.worker)
+        self._exports = ExportCommands(self.pages, self.worker)
+        self.all_targets = AllTargetsCommands(
+            self.pages, self.worker, self.preferences, self.projects, self.opener, self._exports
+        )
         self.commands = Actions(self, self._menus(), self._perform)
         self._mark_commands.attach(self.commands)
         self.toolbar = QToolBar("Toolbar", movable=False)
@@ -81,7 +85,7 @@ class Window(QMainWindow):
         self._connect()
         self.commands.take_shortcuts_from_fields()
         self.setAcceptDrops(True)
-        self.pages.show_workspace()
+        self.pages.list_servers()
         self._address_bar.focus()
         self._address_bar.reload()
 
@@ -109,12 +113,13 @@ class Window(QMainWindow):
         if self.workspace.targets:
             self.preferences.save("across", self.workspace.top.saveState())
         self.preferences.save("bottom_pane", self.workspace.drawer.remembered())
+        self.all_targets.save_place()
         self.closing.emit()
 
     def _menus(self) -> dict[str, Menu]:
         pages = self.pages
-        exports = ExportCommands(pages, self.worker)
-        together = AllTargetsCommands(pages, self.worker, self.projects, self.opener, exports)
+        exports = self._exports
+        together = self.all_targets
         view = action_table.view_menu(pages, self._target_commands, self.scheme)
         return {
             "File": action_table.file_menu(
@@ -181,10 +186,11 @@ class Window(QMainWindow):
         self.scheme.changed.connect(self._recolour)
         self.address.line.returnPressed.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
-        self.projects.changed.connect(self.commands.refresh)
+        self.projects.changed.connect(self.pages.list_servers)
         self.pages.changed.connect(self._refresh)
-        self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))
-        self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())
+        for page in (self.pages.welcome, self.pages.home):
+            page.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))
+            page.action_wanted.connect(lambda name: self.commands[name].trigger())
         set_context_menu(space.navigator.tree, partial(self.commands.fill_menu, action_table.TREE_MENU))
         space.findings.hide_wanted.connect(
             lambda rule: self.worker.start(self._target_commands.hide_rule(rule))
@@ -218,6 +224,8 @@ class Window(QMainWindow):
         opened = self.workspace.current
         self.commands.refresh()
         self._show_verify_or_stop()
+        for button in (self.pages.home.verify_all, self.pages.home.export):
+            button.setEnabled(self.all_targets.can_start())
         if not self.pages.is_busy and self.notice.text.text() == self._passing_notice:
             self.notice.hide()
         self.setWindowTitle(f"{one_line(opened.name)} — {TITLE}" if opened else TITLE)

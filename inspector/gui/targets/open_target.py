@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -39,6 +40,20 @@ def _on_worker(
     return call
 
 
+def _with_server(
+    command: Callable[Concatenate[Session, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["OpenTarget", P], Coroutine[Any, Any, T]]:
+    """Like `_on_worker`, for a method that connects. A stored result is renewed first, not added to."""
+
+    async def call(opened: "OpenTarget", /, *arguments: P.args, **named: P.kwargs) -> T:
+        await opened.ready_target()
+        if opened.state.is_stored:
+            await opened.verify()
+        return await opened._worker.call(command(opened._session, *arguments, **named))
+
+    return call
+
+
 class OpenTarget(QObject):
     """A session on the worker thread: commands are sent there, and states come back as signals."""
 
@@ -62,6 +77,9 @@ class OpenTarget(QObject):
         self.target = target
         self.name = target.name  # the workspace makes it unique
         self.typed = typed
+        self.key = key_of(target)
+        # Set while `target` is a stand-in, which lacks its secrets or the user's trust. It may ask the user.
+        self.get_real_target: Callable[[], Awaitable[ServerTarget]] | None = None
         self.is_live = isinstance(target, ServerTarget)
         self.is_recording = isinstance(target, PathTarget) and is_recording(target.path)
         self.skills = SkillTrie()
@@ -77,7 +95,7 @@ class OpenTarget(QObject):
             self._post,
             only=only,
             source_folder=source_folder,
-            history=History(server_key(target)) if isinstance(target, ServerTarget) else None,
+            history=History(self.key) if self.is_live else None,
             makes_previews=True,
             project=project,
         )
@@ -111,17 +129,44 @@ class OpenTarget(QObject):
 
     @property
     def unseen(self) -> Mapping[str, Change]:
-        """What changed since the user last looked, by skill key."""
+        """What changed since the user last looked, by skill key. For a server, this outlasts the window."""
+        if self.is_live:
+            return self.state.standing.unseen
         return {key: skill.change for key, skill in self.changes.items()}
+
+    @property
+    def unseen_between(self) -> tuple[datetime | None, datetime | None]:
+        """When the two runs started whose difference is `unseen`."""
+        if self.is_live:
+            return self.state.standing.seen, self.state.standing.complete
+        old, new = self.state.before_changes, self.state.result
+        return old.capture.started if old else None, new.capture.started if new else None
 
     async def mark_seen(self) -> None:
         self.changes = {}
+        if self.is_live and self.state.standing.complete:
+            await self._worker.call(self._session.mark_seen(self.state.standing.complete))
         self.changed.emit()
 
+    async def ready_target(self) -> Target:
+        """Return the target, ready to connect. Raise `InputError` if it cannot or may not be."""
+        if self.get_real_target:
+            self.set_real_target(await self.get_real_target())
+        return self.target
+
+    def set_real_target(self, target: ServerTarget) -> None:
+        if self.get_real_target:  # unless another command was quicker
+            self.get_real_target = None
+            self.target = target
+            self.key = key_of(target)
+            self._session.set_target(target, History(self.key))
+
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> None:
+        await self.ready_target()
         await self._run(self._session.verify(depth, again))
 
     async def set_source(self, folder: Path | None) -> None:
+        await self.ready_target()
         await self._run(self._session.set_source(folder))
 
     async def fetch(self, selection: Selection) -> None:
@@ -132,18 +177,23 @@ class OpenTarget(QObject):
         finally:
             self._pending_reads -= 1
 
-    open_skill = _on_worker(Session.open_skill)
-    find_skill = _on_worker(Session.find_skill)
-    pull = _on_worker(Session.pull)
-    send = _on_worker(Session.send)
+    open_skill = _with_server(Session.open_skill)
+    find_skill = _with_server(Session.find_skill)
+    pull = _with_server(Session.pull)
+    send = _with_server(Session.send)
     set_policy = _on_worker(Session.set_policy)
     search_longer = _on_worker(Session.search_longer)
-    connect_as_hosts = _on_worker(Session.connect_as_hosts)
-    try_python_sdk = _on_worker(Session.try_python_sdk)
-    sign_out = _on_worker(Session.sign_out)
+    connect_as_hosts = _with_server(Session.connect_as_hosts)
+    try_python_sdk = _with_server(Session.try_python_sdk)
+    load_last = _on_worker(Session.load_last)
+    judge_at = _on_worker(Session.judge_at)
     judge_past = _on_worker(Session.judge_past)
     propose_baseline = _on_worker(Session.propose_baseline)
-    _watch_forever = _on_worker(Session.watch)
+    _watch_forever = _with_server(Session.watch)
+
+    async def sign_out(self) -> bool:
+        await self.ready_target()
+        return await self._worker.call(self._session.sign_out())
 
     def set_watching(self, on: bool) -> None:
         if on:
@@ -206,7 +256,7 @@ class OpenTarget(QObject):
             self.skills.replace(shown.skills, shown.capture)
 
     def _note_refused_probes(self) -> None:
-        if self.result:
+        if self.result and not self.state.is_stored:
             capture = self.result.capture
             replies = [*capture.probes.values(), *capture.direct_gets.values(), *capture.other_pages]
             replies += [read.reply for read in capture.direct_reads.values()]
@@ -216,6 +266,13 @@ class OpenTarget(QObject):
                 refusals.append(capture.ended_subscription)
             with_findings = {each.reply.exchange for each in unfolded(self.result.findings) if each.reply}
             self.refused_probes |= {reply.exchange or 0 for reply in refusals} - with_findings
+
+
+def key_of(target: Target) -> str:
+    """Return what identifies a target on Home. For a server, it is also the name of its history."""
+    if isinstance(target, ServerTarget):
+        return server_key(target)
+    return repr(target)
 
 
 async def verify_together(

@@ -8,6 +8,7 @@ from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.inspection.run.summary import outage_word
+from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.results.result import Verdict
 from inspector.model.text import count, show_clock
 from inspector.reports.wording import headline
@@ -25,10 +26,18 @@ def show_age(moment: datetime) -> str:
     return f"{count(minutes // (24 * 60), 'day')} ago"
 
 
+def is_down(opened: OpenTarget) -> bool:
+    """Return whether the last run could get no skill from the server."""
+    run = opened.state.last_run
+    return bool(run and run.result and outage_word(run.result))
+
+
 def target_badge(opened: OpenTarget) -> Badge:
     keeps_its_badge = opened.state.is_watching and opened.result and not opened.has_failed_build
     if opened.progress and not keeps_its_badge:
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
+    if opened.problem == NEVER_VERIFIED:
+        return badges.UNCHECKED
     if opened.has_failed_build:
         return badges.INCOMPLETE._replace(word="Build failed")
     if opened.problem or opened.result is None:

@@ -38,6 +38,7 @@ def state_after(state: State, run: Run) -> State:
     state = replace(
         state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
     )
+    state = replace(state, is_stored=False)
     if run.comparison and run.comparison.has_news:
         state = replace(state, changes=run.comparison, before_changes=state.last_complete)
     if run.result and is_comparable(run.result):

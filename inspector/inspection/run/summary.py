@@ -1,7 +1,7 @@
 """Summarises a run for the list of a server's recent runs."""
 
 from inspector.inspection.state import outage_in
-from inspector.model.evidence.capture import Kind
+from inspector.model.evidence.capture import Capture, Depth, Kind
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import shorten
@@ -25,6 +25,14 @@ def outage_word(result: Result) -> str | None:
     if result.capture.origin.kind is not Kind.SERVER or result.skills or result.verdict is Verdict.FAILED:
         return None
     return _OTHER_OUTAGES.get(failure.kind, UNREACHABLE)
+
+
+def is_verdict(capture: Capture) -> bool:
+    """Return whether a run says how the whole target stands: it set out to check all, or found it down."""
+    if capture.failure and capture.failure.kind is FailureKind.STOPPED:
+        return False
+    is_whole = capture.depth is Depth.FULL and not (capture.only or capture.carried_from)
+    return is_whole or outage_in(capture) is not None
 
 
 def summary_of(result: Result) -> RunSummary:

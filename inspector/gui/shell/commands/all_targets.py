@@ -1,131 +1,210 @@
-"""The commands that open, verify and export several targets together."""
+"""The commands of Home: show, verify and export its servers, all together or one at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Coroutine
+from typing import Any
 
-from inspector.config.servers.saved_servers import SavedServer, saved_servers
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+
+from inspector.config.servers.saved_servers import find_saved
+from inspector.gui.dialogs.saved_servers import ask_to_remove
+from inspector.gui.home.rows import HomeRow, Listed
 from inspector.gui.shell.commands.exports import ExportCommands
 from inspector.gui.shell.commands.open_commands import OpenCommands
 from inspector.gui.shell.pages import Pages
+from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.projects import Projects
+from inspector.gui.shell.recent_settings import is_typed
+from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget, verify_together
+from inspector.gui.targets.selection import TreeSelection
+from inspector.gui.widgets.keys import sequences
 from inspector.gui.worker import Worker
+from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
+from inspector.inspection.session import NEVER_VERIFIED
 from inspector.inspection.side_by_side import unopened
 from inspector.model.errors import InputError
-from inspector.model.evidence.capture import Depth
-from inspector.model.masker import secrets_of
+from inspector.model.results.findings import Severity
 from inspector.model.results.result import Policy, Result
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget
-from inspector.reports.combined import combined_headline
-from inspector.sources.targets import checked
 
-_Opening = tuple[ServerTarget, Callable[[], Awaitable[OpenTarget]]]
+_RowCommand = Callable[[HomeRow], Coroutine[Any, Any, object]]
 
-_PROBLEMS_SHOWN = 3
+_PLACE = ("last_target", "last_skill", "last_file", "last_tab")  # keys of the preferences
 
 
 class AllTargetsCommands:
     def __init__(
-        self, pages: Pages, worker: Worker, projects: Projects, opener: OpenCommands, exports: ExportCommands
+        self,
+        pages: Pages,
+        worker: Worker,
+        preferences: Preferences,
+        projects: Projects,
+        opener: OpenCommands,
+        exports: ExportCommands,
     ) -> None:
         self._pages = pages
+        self._home = pages.home
         self._space = pages.workspace
         self._worker = worker
+        self._preferences = preferences
         self._projects = projects
         self._opener = opener
         self._exports = exports
         self._stopping: asyncio.Event | None = None  # set while the targets are being verified
-        # Servers that could not be opened count as incomplete while those opened with them stay open.
-        self._unopened: list[Result] = []
-        self._opened_names: set[str] = set()
         pages.stopping.connect(self._stop)
+        self._home.table.opened.connect(lambda row: worker.start(self._show(row)))
+        self._home.table.changes_wanted.connect(lambda row: worker.start(self._show_changes(row)))
+        self._add_row_actions()
 
-    def is_idle(self) -> bool:
-        return self._stopping is None
+    def can_start(self) -> bool:
+        return self._stopping is None and bool(self._home.rows)
 
-    def has_project_servers(self) -> bool:
-        return bool(self._projects.server_names)
-
-    async def verify_open(self) -> None:
-        await self._verify(list(self._space.targets))
-
-    async def verify_project(self) -> None:
-        await self._projects.read_again()
-        servers = self._projects.project.servers if self._projects.project else {}
-        if not servers:
-            raise InputError("The project has no servers.")
-        await self._open_and_verify(
-            [(server.template, partial(self._add_project_server, name)) for name, server in servers.items()]
-        )
-
-    async def verify_saved(self) -> None:
-        servers = await self._worker.compute(saved_servers)
-        if not servers:
-            raise InputError("There are no saved servers. To save one, choose File → Connection Settings.")
-        await self._open_and_verify([(saved.public, partial(self._add_saved, saved)) for saved in servers])
-
-    async def export(self) -> None:
-        missing = self._still_unopened()
-        names = [opened.name for opened in self._space.targets]
-        names += [result.capture.origin.name for result in missing]
-        await self._exports.combined_report(names, [*map(_result_of, self._space.targets), *missing])
-
-    async def _add_project_server(self, name: str) -> OpenTarget:
-        opened = await self._opener.add_project_server(name)
-        if opened is None:
-            raise InputError("It was not trusted.")
-        return opened
-
-    async def _add_saved(self, saved: SavedServer) -> OpenTarget:
-        return self._opener.find_or_add(checked(await self._worker.compute(saved.target)))
-
-    async def _open_and_verify(self, servers: Sequence[_Opening]) -> None:
-        """Open the servers one by one, so that one question is asked at a time, and then verify them."""
-        opened = []
-        self._unopened = []
-        for known, add in servers:
-            try:
-                opened.append(await add())
-            except InputError as error:
-                self._unopened.append(unopened(known, Policy(), error))
-        self._opened_names = {each.name for each in opened}
-        await self._verify(opened, self._unopened)
-        self._space.navigator.collapse_targets([each for each in opened if each is not self._space.current])
-
-    async def _verify(self, targets: Sequence[OpenTarget], missing: Sequence[Result] | None = None) -> None:
-        if not self.is_idle():
-            return
-        self._stopping = asyncio.Event()
-        self._pages.show_workspace()
+    async def verify(self) -> None:
+        """Verify all that Home lists, side by side. Questions come first, and one at a time."""
+        self._stopping = stopping = asyncio.Event()
         try:
-            results = await verify_together(targets, self._worker, self._stopping)
+            self._pages.show_home()
+            await self._projects.read_again()
+            self._pages.list_servers()
+            await self._home.loaded()
+            ready = [await self._ready(row) for row in self._home.rows if not row.is_forgotten]
+            targets = [opened for opened in ready if opened]
+            await verify_together(targets, self._worker, stopping)
+            self._space.navigator.collapse_targets(
+                [each for each in targets if each is not self._space.current]
+            )
         finally:
             self._stopping = None
             self._pages.changed.emit()
-        if missing is None:
-            missing = self._still_unopened()
-        sentences = [f"{combined_headline([*results, *missing])}."]
-        for result in missing[:_PROBLEMS_SHOWN]:
-            sentences.append(f"{result.capture.origin.name} was not opened. {result.findings[0].message}")
-        self._worker.notify(secrets_of(*missing).mask(" ".join(sentences)))
 
-    def _still_unopened(self) -> list[Result]:
-        names = {opened.name for opened in self._space.targets}
-        if names.isdisjoint(self._opened_names):
-            return []
-        return [result for result in self._unopened if result.capture.origin.name not in names]
+    async def export(self) -> None:
+        """Write one report of the last results. A server that has none counts as incomplete."""
+        rows = list(self._home.rows)
+        results = [await self._last_result(row) for row in rows]
+        await self._exports.combined_report([row.name for row in rows], results)
+
+    def save_place(self) -> None:
+        place = self._space.place
+        values = ("", "", "", "")
+        if place and place.opened.is_live:
+            values = (place.opened.key, place.key or "", place.uri or "", self._space.detail.tabs.front)
+        for name, value in zip(_PLACE, values, strict=True):
+            self._preferences.save(name, value)
+
+    async def restore_place(self) -> None:
+        """Return to the server, selection and tab of last time, as the history has them."""
+        target, key, uri, tab = map(self._preferences.text, _PLACE)
+        if not target:
+            return
+        await self._home.loaded()
+        row = next((row for row in self._home.rows if row.key == target and row.last), None)
+        if row is None or self._space.targets or self._pages.currentWidget() is not self._home:
+            return
+        opened = await self._load(row)
+        if self._space.current is opened:
+            place = TreeSelection(opened, key or None, uri or None)
+            self._space.select(place if place.skill else TreeSelection(opened))
+            self._space.detail.restore(Position(tab, 0))
+
+    def _add_row_actions(self) -> None:
+        table = self._home.table
+
+        def add(text: str, keys: str, run: _RowCommand, applies: Callable[[HomeRow], object]) -> None:
+            action = QAction(text, table)
+            action.setShortcuts(sequences(keys))
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+            action.triggered.connect(lambda: self._worker.start(run(table.item)))
+            for signal in (table.chosen, self._home.refreshed):
+                signal.connect(lambda: action.setEnabled(bool(table.item and applies(table.item))))
+            table.addAction(action)
+
+        add("Show Last Result", "", self._show, bool)
+        add("Show Changes", "Ctrl+Shift+D", self._show_changes, lambda row: row.standing.unseen)
+        add("Mark Changes as Seen", "", self._mark_seen, lambda row: row.standing.unseen)
+        add("Verify", "F5", self._verify_one, lambda row: not (row.opened and row.opened.progress))
+        add("Save…", "Ctrl+S", self._edit, lambda row: is_typed(row.target))
+        add("Edit…", "F2", self._edit, lambda row: is_typed(row.target) or row.listed is Listed.SAVED)
+        add("Remove", "Del; Backspace", self._remove, lambda row: row.listed is not Listed.PROJECT)
+
+    def _opened(self, row: HomeRow) -> OpenTarget:
+        if row.opened is None:
+            assert isinstance(row.target, ServerTarget)
+            row.opened = self._opener.add_stand_in(row.target)
+        return row.opened
+
+    async def _ready(self, row: HomeRow) -> OpenTarget | None:
+        """Prepare a row's target to connect. If it cannot or may not, return `None`, and the row says why."""
+        try:
+            opened = await self._opener.made_ready(self._opened(row))
+        except InputError as error:
+            row.refusal = Secrets.of_process().mask_log(str(error))
+            if row.opened and row.opened.result is None:
+                await self._opener.close(row.opened)
+            self._home.refresh()
+            return None
+        return opened
+
+    async def _load(self, row: HomeRow) -> OpenTarget:
+        opened = self._opened(row)
+        self._space.select(TreeSelection(opened))
+        self._space.navigator.tree.expand(self._space.navigator.tree.currentIndex().siblingAtColumn(0))
+        self._pages.show_workspace()
+        if not opened.state.is_busy:
+            await opened.load_last()
+        return opened
+
+    async def _show(self, row: HomeRow) -> None:
+        opened = await self._load(row)
+        findings = opened.result.findings if opened.result else ()
+        errors = [finding for finding in findings if finding.severity is Severity.ERROR]
+        if errors and self._space.place == TreeSelection(opened):
+            self._space.select_finding(errors[0])
+
+    async def _show_changes(self, row: HomeRow) -> None:
+        if await self._load(row) is self._space.current:
+            self._pages.compare_with_last()
+
+    async def _mark_seen(self, row: HomeRow) -> None:
+        opened = self._opened(row)
+        await opened.load_last()
+        await opened.mark_seen()
+
+    async def _verify_one(self, row: HomeRow) -> None:
+        if opened := await self._ready(row):
+            await opened.verify()
+
+    async def _edit(self, row: HomeRow) -> None:
+        assert isinstance(row.target, ServerTarget)
+        await self._opener.edit_server(row.target, row.opened)
+
+    async def _remove(self, row: HomeRow) -> None:
+        if row.listed is Listed.SAVED:
+            saved = await self._worker.compute(find_saved, row.target.name)
+            if saved is None or not await ask_to_remove(self._home, saved):
+                return
+            if row.opened:  # first, or its run would write the history again
+                await self._opener.close(row.opened)
+            if not await self._worker.call(forget_server(saved)):
+                self._worker.notify(SECRETS_MAY_REMAIN)
+        elif row.opened:
+            await self._opener.close(row.opened)
+        self._opener.forget(row.target)
+
+    async def _last_result(self, row: HomeRow) -> Result:
+        problem = row.problem
+        if row.last and not problem:
+            try:
+                opened = self._opened(row)
+                await opened.load_last()
+                self._home.refresh()
+                return row.result or await opened.judge_at(row.last.started)
+            except InputError as error:
+                problem = str(error)
+        return unopened(row.target, Policy(), InputError(problem or NEVER_VERIFIED))
 
     def _stop(self) -> None:
         if self._stopping:
             self._worker.call_soon(self._stopping.set)
-
-
-def _result_of(opened: OpenTarget) -> Result:
-    """Return a target's result for a report. An outdated one must not count as passed."""
-    state = opened.state
-    if state.problem:
-        return unopened(opened.target, state.policy, InputError(state.problem))
-    if state.result is None or state.is_being_replaced or state.result.capture.depth is not Depth.FULL:
-        raise InputError(f"{opened.name} has not been verified. Choose Server → Verify All Open Targets.")
-    return state.result

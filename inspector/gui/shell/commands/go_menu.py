@@ -52,7 +52,7 @@ class GoCommands(QObject):
         history = space.back_forward
 
         def has_page() -> bool:
-            return self._pages.currentWidget() is not self._pages.welcome
+            return not self._pages.is_at_home
 
         return [
             Action("back", "Back", partial(self._navigate, -1), "Alt+Left", lambda: history.behind),

@@ -22,20 +22,23 @@ from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.recent_settings import describe_restored, is_typed
 from inspector.gui.targets.next_steps import NextStep, StepKind
-from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.open_target import OpenTarget, key_of
 from inspector.gui.targets.relays import Relays
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import Setup
+from inspector.inspection.session import LOADING
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
+from inspector.model.secrets.detect import masked_address
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, demo_target
 from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets
 from inspector.store import recordings
+from inspector.store.history import History
 
 _SetupFor = Callable[[Target, Project | None], Setup]
 
@@ -77,7 +80,48 @@ class OpenCommands:
         self, target: Target, only: tuple[str, ...] = (), setup_for: _SetupFor | None = None
     ) -> OpenTarget:
         """Add a target to the workspace without verifying it."""
-        setup_for = setup_for or self._projects.setup_for
+        opened = self._add(target, only, setup_for or self._projects.setup_for)
+        self._pages.show_workspace()
+        self._address.remember(target)
+        if opened.is_recording:
+            opened.set_watching(True)
+        return opened
+
+    def add_stand_in(self, target: ServerTarget) -> OpenTarget:
+        """Add a server in the background. Its secrets and the user's trust are asked for when it connects."""
+        place = self._space.place
+        opened = self._add(target, (), self._projects.setup_for)
+        if target.saved_id or target.project_file:
+            opened.get_real_target = partial(self._real_target, target)
+        self._space.select(place)
+        return opened
+
+    async def made_ready(self, opened: OpenTarget) -> OpenTarget:
+        """Prepare a target to connect, as the project file defines it now, or raise `InputError`."""
+        target = opened.target
+        if isinstance(target, ServerTarget) and self._is_in_project(target):
+            opened = await self._reopen_if_changed(opened, await self._real_target(target))
+        await opened.ready_target()
+        return opened
+
+    def _is_in_project(self, target: ServerTarget) -> bool:
+        project = self._projects.project
+        return project is not None and project.path == target.project_file
+
+    async def _real_target(self, stand_in: ServerTarget) -> ServerTarget:
+        if stand_in.saved_id:
+            saved = await self._worker.compute(saved_servers.find_saved, stand_in.name)
+            if saved is None or saved.public.saved_id != stand_in.saved_id:
+                raise InputError(f"{stand_in.name} is no longer saved.")
+            return targets.checked(await self._worker.compute(saved.target))
+        if not self._is_in_project(stand_in):
+            raise InputError(f"To start {stand_in.name}, open its project again.")
+        target = self._projects.server(stand_in.name)
+        if not await self._projects.ask_approval(stand_in.name):
+            raise InputError(f"{stand_in.name} was not trusted, so it was not started.")
+        return target
+
+    def _add(self, target: Target, only: tuple[str, ...], setup_for: _SetupFor) -> OpenTarget:
         project = self._projects.project
         setup = setup_for(target, project)
         reloader = None
@@ -89,15 +133,15 @@ class OpenCommands:
         self._options[opened] = _OpenOptions(project, only, setup_for)
         opened.step_wanted.connect(lambda step: self._worker.start(self._take(step)))
         self._space.add(opened)
-        self._pages.show_workspace()
-        self._address.remember(target)
-        if opened.is_recording:
-            opened.set_watching(True)
         return opened
 
     def find_or_add(self, target: Target) -> OpenTarget:
-        known = next((opened for opened in self._space.targets if opened.target == target), None)
-        return known or self.add(target)
+        for opened in self._space.targets:
+            if opened.get_real_target and isinstance(target, ServerTarget) and opened.key == key_of(target):
+                opened.set_real_target(target)
+            if opened.target == target:
+                return opened
+        return self.add(target)
 
     async def add_project_server(self, name: str) -> OpenTarget | None:
         """Add a project's server without verifying it. Return `None` if the user does not trust it."""
@@ -186,6 +230,7 @@ class OpenCommands:
     async def record_host(self, known: ServerTarget | None = None) -> None:
         current = self._space.current
         if known is None and current and isinstance(current.target, ServerTarget):
+            await current.ready_target()
             known = current.target
         if known is None and self._relays.running:
             known = self._relays.running[-1].target
@@ -228,9 +273,17 @@ class OpenCommands:
         if self._space.current:
             await self._edit(self._space.current)
 
+    async def edit_server(self, target: ServerTarget, opened: OpenTarget | None) -> None:
+        await (self._edit(opened) if opened else self._show_form(target, None))
+
+    def forget(self, target: Target) -> None:
+        """Remove a target from the recent ones."""
+        self._address.forget(target)
+        self._address.reload()
+
     async def close_current(self) -> None:
         if self._space.current:
-            await self._close(self._space.current)
+            await self.close(self._space.current)
 
     async def _take(self, step: NextStep) -> None:
         if step.kind is StepKind.EDIT:
@@ -247,6 +300,8 @@ class OpenCommands:
 
     async def _edit(self, opened: OpenTarget, step: NextStep | None = None) -> None:
         if isinstance(opened.target, ServerTarget):
+            if opened.target.project_file:
+                await opened.ready_target()
             await self._show_form(replace(opened.target, source=opened.state.source_folder), opened, step)
 
     async def _look_for_project(self, folder: Path) -> None:
@@ -271,17 +326,20 @@ class OpenCommands:
         if how.project == self._projects.project:
             return opened
         was_watching = opened.state.is_watching
-        await self._close(opened)
+        await self.close(opened)
+        was_at_home = self._pages.is_at_home
         renewed = self.add(target, how.only, how.setup_for)
+        if was_at_home:
+            self._pages.show_home()
         if was_watching:
             renewed.set_watching(True)
         return renewed
 
     async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
-        self._pages.show_workspace()
         if opened is not self._space.current:
             self._space.select(TreeSelection(opened))
-        if opened.progress is None:
+        self._pages.show_workspace()
+        if opened.progress is None or opened.progress.phase == LOADING:
             await opened.verify(depth)
 
     async def _show_form(
@@ -300,6 +358,13 @@ class OpenCommands:
         if form.wants_connection and replaced:
             await self._give_up(replaced, form.target)
         await self._close_outdated([target.saved_id])
+        if (
+            is_typed(target)
+            and form.target.saved_id
+            and masked_address(form.target) == masked_address(target)
+        ):
+            await self._worker.compute(History(key_of(target)).move_to, form.target.saved_id)
+            self._address.forget(target)
         self._address.reload()
         if not form.is_persistent:
             self._worker.notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
@@ -320,16 +385,19 @@ class OpenCommands:
         has_connected = opened.result and opened.result.capture.handshake
         if successor.saved_id or not has_connected:
             self._address.forget(opened.target)
-        await self._close(opened)
+        await self.close(opened)
 
     async def _close_outdated(self, saved_ids: Collection[str | None]) -> None:
         """Close these saved servers, which would otherwise keep running with their old settings."""
         for opened in list(self._space.targets):
             if isinstance(opened.target, ServerTarget) and (opened.target.saved_id or "") in saved_ids:
-                await self._close(opened)
+                await self.close(opened)
 
-    async def _close(self, opened: OpenTarget) -> None:
+    async def close(self, opened: OpenTarget) -> None:
+        was_at_home = self._pages.is_at_home
         self._space.remove(opened)
+        if was_at_home:
+            self._space.select(None)
         self._pages.show_workspace()
         await opened.close()
         opened.release()

@@ -1,0 +1,1 @@
+"""Home: the list of the user's servers, with how each stands."""

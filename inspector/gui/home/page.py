@@ -1,0 +1,140 @@
+"""The Home page: one table of the user's servers, and the buttons that verify and export them all."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QMenu, QWidget
+
+from inspector.gui.home.columns import CHANGES, COLUMNS, RUNS, RunStrip, overall
+from inspector.gui.home.rows import HomeRow, Listed, read_standings
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.widgets.basics import ENTER_KEYS, Panel, ShortLabel, button, column, container, label, row
+from inspector.gui.widgets.table import Table
+from inspector.gui.worker import Latest, Worker
+from inspector.model.text import count, one_line, shorten
+
+_WIDEST = 1560
+_AGE_MILLISECONDS = 30_000
+_OTHERS_SHOWN = 4
+_ACTIONS = {"Saved servers…": "saved", "Import from a client…": "import", "Open a folder…": "open-folder"}
+
+
+class ServerList(Table):
+    changes_wanted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Servers", lines=2)
+        self.setItemDelegateForColumn(COLUMNS.index(RUNS), RunStrip(self))
+        self.setMouseTracking(True)
+        self.activated.disconnect()  # one click opens a row
+        self.clicked.connect(self._on_click)
+        self.entered.connect(lambda: self.viewport().setCursor(Qt.CursorShape.PointingHandCursor))
+        self.viewportEntered.connect(lambda: self.viewport().unsetCursor())
+
+    def fill_menu(self, menu: QMenu) -> None:
+        menu.addActions([action for action in self.actions() if action.isEnabled()])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER_KEYS and self.item:
+            self.opened.emit(self.item)
+        else:
+            super().keyPressEvent(event)
+
+    def _on_click(self, index: QModelIndex) -> None:
+        item = self.items[index.row()]
+        if COLUMNS[index.column()] is CHANGES and item.standing.unseen:
+            self.changes_wanted.emit(item)
+        else:
+            self.opened.emit(item)
+
+
+class Home(Panel):
+    chosen = Signal(str)  # a recent address that is no server
+    action_wanted = Signal(str)
+    refreshed = Signal()
+
+    def __init__(self, worker: Worker, targets: Sequence[OpenTarget]) -> None:
+        super().__init__()
+        self.rows: list[HomeRow] = []
+        self._known: list[HomeRow] = []
+        self._worker = worker
+        self._targets = targets
+        self._reading = Latest(worker)
+        self.title = label(scale=1.5)
+        self.summary = ShortLabel("muted")
+        self.table = ServerList()
+        self.export = button("Export Report…", partial(self.action_wanted.emit, "export-all"))
+        self.verify_all = button("Verify All", partial(self.action_wanted.emit, "verify-all"), "primary")
+        self._others = row()
+        self._other_widgets: list[QWidget] = []
+
+        titles = column(self.title, self.summary, gap=2)
+        heading = row(titles, self.export, self.verify_all, margins=(8, 0, 8, 0), gap=8, grows=titles)
+        more = [
+            button(text, partial(self.action_wanted.emit, name), "quiet") for text, name in _ACTIONS.items()
+        ]
+        page = container(column(heading, self.table, row(*more, None, self._others), gap=12))
+        page.setMaximumWidth(_WIDEST)
+        self.setLayout(row(None, page, None, margins=(16, 18, 16, 10), gap=0, grows=page))
+        ages = QTimer(self, interval=_AGE_MILLISECONDS)
+        ages.timeout.connect(self.table.viewport().update)
+        ages.start()
+
+    def show_servers(self, known: list[HomeRow]) -> None:
+        """Replace the list of the user's servers, and start reading how each stands."""
+        before = {each.key: each for each in self._known}
+        for each in known:
+            if old := before.get(each.key):
+                each.standing = old.standing
+                each.refusal = old.refusal
+        self._known = known
+        self.refresh()
+        self._reading.start(self._read_standings())
+
+    def show_others(self, names: Mapping[str, str]) -> None:
+        """Offer the recent folders, files and recordings. `names` maps each address to its label."""
+        while self._other_widgets:
+            self._other_widgets.pop().deleteLater()
+        if names:
+            self._other_widgets.append(label("Also recent:", "muted"))
+        for address, name in list(names.items())[:_OTHERS_SHOWN]:
+            text = one_line(shorten(name, 22)).replace("&", "&&")
+            self._other_widgets.append(button(text, partial(self.chosen.emit, address), "quiet"))
+        for widget in self._other_widgets:
+            self._others.addWidget(widget)
+
+    async def loaded(self) -> None:
+        await self._reading.wait()
+
+    def refresh(self) -> None:
+        """Match the open targets to the rows, and give each of the rest a row of its own."""
+        extra = {each.opened: each for each in self.rows if each.listed is Listed.OPEN}
+        rest = list(self._targets)
+        for each in self._known:
+            each.opened = next((opened for opened in rest if each.is_for(opened)), None)
+            if each.opened:
+                rest.remove(each.opened)
+        rows = [*self._known, *(extra.get(one) or HomeRow(one.target, Listed.OPEN, one) for one in rest)]
+        for each in rows:
+            if each.opened and each.opened.state.standing.runs:
+                each.standing = each.opened.state.standing
+            if each.opened and each.opened.state.is_being_replaced:
+                each.refusal = ""
+        if rows != self.rows:  # otherwise a reset of the model would swallow a click
+            selected = self.table.item
+            self.rows = rows
+            self.table.show_items(rows, COLUMNS)
+            self.table.choose(next((each for each in rows if selected and each.key == selected.key), None))
+        self.table.viewport().update()
+        are_servers = all(each.opened is None or each.opened.is_live for each in rows)
+        self.title.setText(count(len(rows), "server" if are_servers else "target"))
+        self.summary.show_text(overall(rows))
+        self.refreshed.emit()
+
+    async def _read_standings(self) -> None:
+        standings = await self._worker.compute(read_standings, [each.key for each in self._known])
+        for each in self._known:
+            each.standing = standings.get(each.key, each.standing)
+        self.refresh()
