@@ -119,3 +119,14 @@ def test_a_finding_and_its_request_fit_together(user):
     user.until(user.space.traffic.isVisible)
     assert is_whole(user.detail.findings.page) and user.space.panes.height() > 240
     assert user.window.height() == 720
+
+
+def test_the_verdict_links_to_what_changed(user, greeter):
+    user.open(greeter.stdio())
+    assert "changed" not in user.verdict
+    greeter.files["greet/notes.md"] = b"Other words\n"
+    user.press("again")
+    user.settle()
+    follow(user, user.detail.overview.verdict, "1 skill changed since you last looked")
+    user.until(lambda: user.window.compare.comparison)
+    assert user.window.pages.is_comparing and user.window.compare.comparison.differs

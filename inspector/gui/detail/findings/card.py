@@ -84,10 +84,14 @@ class PageFindings(QWidget):
         self.previous = self._step_button("up", "Previous problem", "Shift+F8", -1)
         self.next = self._step_button("down", "Next problem", "F8", 1)
         actions = (self.steps, self.open, self.versions, self.request, self.more)
-        buttons = row(*actions, None, self.position, self.previous, self.next, gap=2)
-        text = column(self.page, self.quote, margins=(8, 0, 6, 0), gap=6)
+        buttons = row(*actions, None, gap=2)
+        text = column(self.page, self.quote, margins=(8, 10, 6, 0), gap=6)
         body = column(text, buttons, gap=4)
-        self.card = Panel(row(self._icon, body, margins=(12, 10, 6, 5), gap=0, grows=body), "finding")
+        # At the top, the arrows stay under the pointer while the findings change in height.
+        stepper = column(row(self.position, self.previous, self.next, gap=0), None, margins=(0, 6, 0, 0))
+        self._icon.setContentsMargins(0, 10, 0, 0)
+        parts = row(self._icon, body, stepper, margins=(12, 0, 6, 5), gap=0, grows=body)
+        self.card = Panel(parts, "finding")
         self.setLayout(column(self.card, self.others, gap=6))
         self.hide()
 
