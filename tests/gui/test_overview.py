@@ -110,6 +110,7 @@ def test_a_folder_is_valid_and_never_verified(user, greeter, tmp_path, rows):
     assert "does not mean that a skill is safe" in user.verdict
     user.pick(*rows)
     assert user.detail.heading.status.text() == "Valid"
+    assert {status for _, status in user.rows()[1:]} == {"Valid"}
 
 
 def test_a_finding_and_its_request_fit_together(user):

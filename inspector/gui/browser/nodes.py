@@ -73,6 +73,10 @@ class _TargetNodes:
         cells = (Cell(name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
         return Node(cells, TreeSelection(opened), self._top_rows, opened.typed)
 
+    def _status(self, badge: Badge) -> Cell:
+        shown = self._opened.state.preview or self._opened.result
+        return status_cell(badges.for_origin(badge, shown.capture if shown else None))
+
     def _top_rows(self) -> Children:
         rows = self._rows_below(self._opened.skills.root)
         if not rows.items:
@@ -103,7 +107,7 @@ class _TargetNodes:
         while last.below and _shares_row_with_parent(last.children()[0]):
             last = last.children()[0]
             name = f"{name.removesuffix('/')}/{last.name}"
-        cells = (Cell(name, "folder"), status_cell(rolled_up(last.counts)))
+        cells = (Cell(name, "folder"), self._status(rolled_up(last.counts)))
         return Node(cells, TreeSelection(self._opened), partial(self._rows_below, last))
 
     def _skill_node(self, branch: Branch, skill: SkillResult) -> Node:
@@ -118,7 +122,7 @@ class _TargetNodes:
             name = name._replace(text=f"{branch.name} ({NOT_LISTED})", tone=Tone.MUTED)
         place = TreeSelection(self._opened, skill.key)
         rows = partial(self._skill_rows, branch, skill)
-        return Node((name, status_cell(badge)), place, rows, _tip(skill.key, marks))
+        return Node((name, self._status(badge)), place, rows, _tip(skill.key, marks))
 
     def _skill_rows(self, branch: Branch, skill: SkillResult) -> Children:
         matching = [file for file in skill.files if self._filter.text in file.path.casefold()]
@@ -147,7 +151,7 @@ class _TargetNodes:
 
     def _file_node(self, skill: SkillResult, changed: dict[str, Change], file: FileResult) -> Node:
         marks = self._review_marks(skill, file) or _change_marks(changed.get(file.uri))
-        cells = (Cell(_parts(file)[-1], "file", marks=marks), status_cell(badges.of_files(skill, [file])))
+        cells = (Cell(_parts(file)[-1], "file", marks=marks), self._status(badges.of_files(skill, [file])))
         return Node(cells, TreeSelection(self._opened, skill.key, file.uri), tip=_tip(file.uri, marks))
 
     def _review_marks(self, skill: SkillResult, file: FileResult) -> tuple[Badge, ...]:
@@ -163,7 +167,7 @@ class _TargetNodes:
     def _folder_node(
         self, skill: SkillResult, folders: dict[str, list[FileResult]], depth: int, name: str
     ) -> Node:
-        cells = (Cell(name, "folder"), status_cell(badges.of_files(skill, folders[name])))
+        cells = (Cell(name, "folder"), self._status(badges.of_files(skill, folders[name])))
         rows = partial(self._folder_rows, skill, folders[name], depth + 1)
         return Node(cells, TreeSelection(self._opened, skill.key), rows)
 

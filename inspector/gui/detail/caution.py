@@ -5,9 +5,9 @@ from inspector.gui.detail.findings.steps import StepButtons
 from inspector.gui.targets.next_steps import next_steps
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.targets.status import target_summary
 from inspector.gui.widgets.banner import Banner
 from inspector.model.results.result import FileStatus, SkillResult
+from inspector.model.text import show_clock
 
 
 class CautionBanner(Banner):
@@ -21,7 +21,10 @@ class CautionBanner(Banner):
     def show_target(self, opened: OpenTarget) -> None:
         self.steps.offer(next_steps(opened))
         if opened.problem:
-            self.say(target_summary(opened), badges.INCOMPLETE)
+            text = opened.problem
+            if opened.result:
+                text += f" Showing the run from {show_clock(opened.result.capture.started)}."
+            self.say(text, badges.INCOMPLETE)
         elif opened.result and not opened.state.is_outdated:
             self.hide()
         elif opened.progress and opened.progress.awaited:

@@ -1,4 +1,4 @@
-"""The status of an open target, as a badge and as a summary line."""
+"""The status of an open target, as a badge, and the age of its run."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -10,8 +10,7 @@ from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.inspection.run.summary import outage_word
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.results.result import Verdict
-from inspector.model.text import count, show_clock
-from inspector.reports.wording import headline
+from inspector.model.text import count
 
 
 def show_age(moment: datetime) -> str:
@@ -63,17 +62,6 @@ def _why_no_verdict(opened: OpenTarget) -> str:
     ):
         return "Retrying"
     return "Out of date" if opened.result else "Not opened"
-
-
-def target_summary(opened: OpenTarget) -> str:
-    result = opened.result
-    if result is None:
-        return opened.problem or ""
-    if opened.problem:
-        return f"{opened.problem} Showing the run from {show_clock(result.capture.started)}."
-    if result.ignored:
-        return f"{headline(result)} · {len(result.ignored):,} hidden"
-    return headline(result)
 
 
 def rolled_up(counts: Counter[str]) -> Badge:
