@@ -79,8 +79,8 @@ MARKS = {
 }
 UNMARKED = Badge("Mark", "bookmark", Tone.MUTED)
 IDENTICAL = {
-    Decision.APPROVED: Badge("Same as approved", "equal", Tone.MUTED),
-    Decision.REJECTED: Badge("Same as rejected", "equal", Tone.BAD),
+    Decision.APPROVED: Badge("Approved elsewhere", "equal", Tone.MUTED),
+    Decision.REJECTED: Badge("Rejected elsewhere", "equal", Tone.BAD),
 }
 
 

@@ -127,7 +127,7 @@ def test_identical_files_are_pointed_out_across_targets(user, folder, serve):
     with_note(user, "reject", "")
     user.open(serve({"z/SKILL.md": skill_md("z"), "z/go.sh": b"ls\n"}).http())
     user.pick("z", "go.sh")
-    assert user.marks() == {"a": "Rejected", "go.sh": "Same as rejected"}
+    assert user.marks() == {"a": "Rejected", "go.sh": "Rejected elsewhere"}
     sentence = "This file is identical to a/run.sh on skills (rejected)."
     assert user.detail.marks.identical.text() == sentence
 
@@ -176,6 +176,7 @@ def test_reports_have_the_marks_and_nothing_else_changes(user, folder, tmp_path)
     assert after == before and after["verdict"] == "passed"
     page = export(user, tmp_path / "r.html")
     assert "&lt;script&gt;x" in page and "<script>" not in page and rejected["time"][:10] in page
+    assert "2 of 3 reviewed, 1 rejected" in page
     text = export(user, tmp_path / "r.md")
     assert r"\<script\>x\</script\> \*no\* `@someone`" in text and "- Not reviewed: `c`" in text
     combined = json.loads(export(user, tmp_path / "all.json", "export-all"))
@@ -185,6 +186,18 @@ def test_reports_have_the_marks_and_nothing_else_changes(user, folder, tmp_path)
 
     run = run_cli("verify", folder, "--format", "json")
     assert run.returncode == 0 and not any("mark" in skill for skill in json.loads(run.stdout)["skills"])
+
+
+def test_the_last_result_from_the_history_has_its_marks(user, greeter, tmp_path):
+    user.open(greeter.stdio())
+    user.pick("greet")
+    do(user, "approve")
+    user.quit()
+    user.launch()
+    user.settle()
+    assert user.space.current.state.is_stored and user.marks() == {"greet": "Approved"}
+    (report,) = json.loads(export(user, tmp_path / "all.json", "export-all"))["reports"]
+    assert report["skills"][0]["mark"]["state"] == "approved"
 
 
 def test_an_approval_does_not_pass_a_failed_skill(user, folder, tmp_path):

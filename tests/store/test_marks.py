@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from inspector.config.servers.saved_servers import remove_server, save_server, saved_servers
 from inspector.diff.captures import compare
 from inspector.diff.since_review import (
     MarkChecker,
@@ -22,7 +23,7 @@ from inspector.diff.since_review import (
 from inspector.model.errors import InputError
 from inspector.model.results.marks import Decision, ReviewMark
 from inspector.model.settings.target import PathTarget
-from inspector.store.marks import MarkStore
+from inspector.store.marks import MarkStore, marks_key
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import browse, verify, write_tree
 
@@ -151,6 +152,16 @@ def test_only_the_bytes_that_a_mark_needs_are_kept(tmp_path):
     assert MarkStore().all() == [second]
     MarkStore().clear("t")
     assert MarkStore().all() == [] and b"SHARED" not in stored_bytes()
+
+
+def test_removing_a_saved_server_removes_only_its_marks(greeter):
+    result = verify(greeter.http())
+    save_server(replace(greeter.http(), name="staging"))
+    (saved,) = saved_servers()
+    save(result, target=marks_key(saved.public))
+    other = save(result)
+    remove_server(saved)
+    assert MarkStore().all() == [other]
 
 
 def test_a_file_with_a_credential_is_not_stored(greeter):

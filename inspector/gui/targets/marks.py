@@ -16,6 +16,7 @@ from inspector.model.evidence.capture import Capture
 from inspector.model.results.marks import Decision, ReviewMark
 from inspector.model.results.result import SkillResult
 from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.settings.target import Target
 from inspector.store.marks import MarkStore, marks_key
 
 
@@ -33,8 +34,11 @@ class MarkBook(QObject):
         self._turn = asyncio.Lock()
 
     def of(self, opened: OpenTarget) -> dict[str, ReviewMark]:
+        return self.of_target(opened.target)
+
+    def of_target(self, target: Target) -> dict[str, ReviewMark]:
         """Return a target's marks by skill key."""
-        return self._by_target.get(marks_key(opened.target), {}) if self._marks else {}
+        return self._by_target.get(marks_key(target), {}) if self._marks else {}
 
     async def reload(self) -> None:
         """Load the marks, which another window may have changed. Each problem is reported once."""

@@ -84,7 +84,7 @@ class AllTargetsCommands:
         """Write one report of the last results. A server that has none counts as incomplete."""
         rows = list(self._home.rows)
         results = [await self._last_result(row) for row in rows]
-        await self._exports.combined_report([row.name for row in rows], results)
+        await self._exports.combined_report([row.name for row in rows], [row.target for row in rows], results)
 
     def save_place(self) -> None:
         place = self._space.place

@@ -1,7 +1,7 @@
 """Writing files from the window: reports, snapshots, traffic and verified copies."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.gui.dialogs.prompts import choose_destination, choose_folder
@@ -13,8 +13,8 @@ from inspector.inspection.pull import Pulled, gaps_of
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Comparison
-from inspector.model.results.marks import ReviewMark
 from inspector.model.results.result import Result, Verdict
+from inspector.model.settings.target import Target
 from inspector.model.text import count
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.combined import combined
@@ -45,15 +45,15 @@ class ExportCommands:
         elif opened and opened.result:
             await self._export(opened.result, opened.result.capture.origin.name, opened)
 
-    async def combined_report(self, names: Sequence[str], results: Sequence[Result]) -> None:
-        by_result = {opened.state.result: opened for opened in self._space.targets}
-        owners = [by_result.get(result) for result in results]
+    async def combined_report(
+        self, names: Sequence[str], targets: Sequence[Target], results: Sequence[Result]
+    ) -> None:
         chosen = await self._choose_report("all-targets")
         if chosen is None:
             return
         path, format = chosen
         await self._book.reload()
-        marks = [self._marks_of(owner) for owner in owners]
+        marks = list(map(self._book.of_target, targets))
 
         def write() -> None:
             document = combined(names, results, reads_files=format.reads_files)
@@ -142,7 +142,7 @@ class ExportCommands:
         if isinstance(subject, Result) and format.name == "json" and subject.capture.depth is Depth.LISTING:
             destination = destination_of(subject, path)
         await self._book.reload()
-        marks = self._marks_of(opened)
+        marks = self._book.of(opened) if opened else {}
 
         def document() -> Document:
             if isinstance(subject, Comparison):
@@ -153,9 +153,6 @@ class ExportCommands:
 
         await self._worker.compute(lambda: write_text(destination.path, format.render(document())))
         self._notify_written(destination, self._book.problem if opened else "")
-
-    def _marks_of(self, opened: OpenTarget | None) -> Mapping[str, ReviewMark]:
-        return self._book.of(opened) if opened else {}
 
     def _notify_written(self, destination: Destination, remark: str = "") -> None:
         self._worker.notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
