@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -213,9 +213,10 @@ def _with_changes(opened: archive.Archive, standing: Standing, capture: Capture)
     if text := _note(opened, "seen"):
         seen = json.loads(text)
     elif earlier := [past for past in _past(opened) if past.started == standing.seen]:
-        old = opened.load(earlier[0].number)
-        if not (old.only or old.left_out):  # what it lacks would seem to be new
-            seen = fingerprints(old)
+        with suppress(InputError):  # one damaged run must not keep new ones from being saved
+            old = opened.load(earlier[0].number)
+            if not (old.only or old.left_out):  # what it lacks would seem to be new
+                seen = fingerprints(old)
     _put(opened, "seen", json.dumps(seen))
     _put(opened, "complete", json.dumps(new))
     unseen = changes_between(seen, new)

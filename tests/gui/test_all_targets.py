@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent
-from PySide6.QtWidgets import QApplication, QDialog, QToolTip
+from PySide6.QtWidgets import QApplication, QDialog, QMenu, QToolTip
 
 from inspector.config.servers import keyring_store
 from inspector.config.servers.saved_servers import save_server, saved_servers
@@ -175,6 +175,24 @@ def test_a_watch_of_a_stored_result_verifies_first(user, saved):
     assert user.space.current.result.verdict == "failed"
 
 
+def test_the_menu_of_a_row_marks_its_changes_as_seen(user, saved):
+    (server,) = saved("a")
+    server.files["new/SKILL.md"] = skill_md("new")
+    verify_all(user)
+    restart(user)
+    assert shown(user, CHANGES.title) == {"a": "1 skill added"}
+    table = user.window.pages.home.table
+    press_on(user, "a", Qt.Key.Key_Down)
+    user.do(lambda: table.customContextMenuRequested.emit(cell(user, "a").center()))
+    menu = user.dialog(QMenu)
+    actions = {action.text(): action for action in menu.actions()}
+    assert "Edit…" in actions and "Save…" not in actions
+    user.do(menu.close)
+    user.do(actions["Mark Changes as Seen"].trigger)
+    idle(user)
+    assert shown(user, CHANGES.title) == {"a": ""}
+
+
 def test_a_pass_says_if_a_host_loses_skills(user, serve):
     save_server(ServerTarget("a", url=serve({"a/SKILL.md": skill_md("a")}, modern=False).http().url))
     restart(user)
@@ -207,7 +225,7 @@ def test_a_server_that_cannot_be_opened_or_is_not_trusted_hides_no_other(user, g
     user.do(lambda: user.window.worker.start(user.window.projects.look_in(tmp_path)))
     user.until(user.window.pages.home.isVisible)
     click(user, "refused")
-    user.press("again")
+    user.button(user.detail, "Verify")
     user.button(user.dialog(ProjectServerDialog), "Cancel")
     user.press("home")
     user.click(user.window.pages.home.verify_all)

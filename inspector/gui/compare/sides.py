@@ -32,7 +32,7 @@ def before_change(opened: OpenTarget) -> str:
 
 def unseen_labels(opened: OpenTarget) -> tuple[str, str]:
     """Return the labels of the two sides between which the unseen changes lie."""
-    if not opened.is_live:
+    if not opened.history_knows_changes:
         return before_change(opened), label_of(opened)
     return f"{opened.name}, when you last looked", f"{opened.name}, last complete run"
 

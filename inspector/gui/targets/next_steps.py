@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from inspector.checks.rules import RULES
 from inspector.gui.targets.open_target import OpenTarget
+from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.evidence.replies import Failure, FailureKind, Step
 from inspector.model.results.findings import Finding
 from inspector.model.settings.target import SETTINGS, ServerTarget
@@ -51,6 +52,8 @@ def next_steps(opened: OpenTarget, finding: Finding | None = None) -> list[NextS
     target = opened.target
     if not isinstance(target, ServerTarget):
         return []
+    if opened.problem == NEVER_VERIFIED:
+        return [NextStep(opened, "Verify", StepKind.VERIFY)]
     advice = finding.fix if finding else opened.problem or ""
     steps = list(_settings_named_in(advice, opened, target))
     if finding:

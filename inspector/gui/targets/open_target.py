@@ -128,16 +128,23 @@ class OpenTarget(QObject):
         return self.state.last_run is not None and self.state.last_run.build_failed
 
     @property
+    def history_knows_changes(self) -> bool:
+        """Whether `unseen` comes from the history. That has no folders, and no runs of a selection."""
+        standing = self.state.standing
+        last = self.state.last_complete
+        return bool(standing.unseen) or last is None or last.capture.started == standing.complete
+
+    @property
     def unseen(self) -> Mapping[str, Change]:
         """What changed since the user last looked, by skill key. For a server, this outlasts the window."""
-        if self.is_live:
+        if self.history_knows_changes:
             return self.state.standing.unseen
         return {key: skill.change for key, skill in self.changes.items()}
 
     @property
     def unseen_between(self) -> tuple[datetime | None, datetime | None]:
         """When the two runs started whose difference is `unseen`."""
-        if self.is_live:
+        if self.history_knows_changes:
             return self.state.standing.seen, self.state.standing.complete
         old, new = self.state.before_changes, self.state.result
         return old.capture.started if old else None, new.capture.started if new else None
