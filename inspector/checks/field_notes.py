@@ -93,7 +93,7 @@ _OBJECTIONS = (
     _Objection(
         "fields",
         _other_fields,
-        "`skills-ref validate` refuses fields that the Agent Skills format does not define",
+        "`skills-ref validate` refuses non-standard fields",
         "Keep the fields that your hosts read, such as Claude Code's. Move your own under `metadata`.",
     ),
     _Objection(

@@ -297,3 +297,12 @@ def test_traffic_log_is_bounded():
     for number in range(1, 2001):
         log.add(Exchange(number, 0, 0, "m", None, "", "x" * 60_000, 60_000))
     assert log.get(1) is None and log.get(2000) and len(log.exchanges()) < 500
+
+
+def test_junit_fails_a_file_whose_finding_is_folded_into_another_rule(greeter):
+    greeter.edit_entries(lambda entry: entry["resources"][1].update(uri="skill://greet/Notes.md"))
+    result = verify(greeter.http())
+    assert "file-unlisted" in [other.rule for each in result.findings for other in each.consequences]
+    suites = junitparser.JUnitXml.fromstring(render("junit", result).encode())
+    (notes,) = (case for suite in suites for case in suite if case.name == "notes.md")
+    assert notes.is_failure and not notes.is_skipped

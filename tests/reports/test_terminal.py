@@ -75,7 +75,7 @@ def test_verbose_has_what_was_held_back(tmp_path):
     brief = run_cli("verify", "demo").stdout
     run_cli("verify", "demo", "--verbose", "-o", tmp_path / "full.txt")
     full = (tmp_path / "full.txt").read_text("utf-8")
-    for words in ("meeting-notes", "sha256:", "skills-ref validate", "tested against", "Swap the battery"):
+    for words in ("meeting-notes", "sha256:", "Move your own under", "tested against", "Swap the battery"):
         assert words in full and words not in brief
     assert "--verbose" not in full
 
@@ -154,3 +154,22 @@ def test_a_recording_has_a_line_for_a_harmless_connection_and_each_fix_once():
     text = piped(result)
     assert "never asked for skills\n· Connection 2" in text and "each connection" in text
     assert text.count("Hash the same bytes") == text.count("Correct the field") == 1
+
+
+def test_a_few_notes_are_in_full_and_more_get_a_line_with_their_first_place(tmp_path):
+    def report(number):
+        files = {f"s{n}/SKILL.md": skill_md(f"s{n}", "Read `assets/a.json`.\n") for n in range(number)}
+        return piped(verify(PathTarget("skills", write_tree(tmp_path / "skills", files))))
+
+    few = report(3)
+    assert "s2/SKILL.md:" in few and "Fix: Add the file" in few and "--verbose for notes" not in few
+    (note,) = (line for line in report(4).splitlines() if "named-file-missing" in line)
+    assert "s0/SKILL.md:" in note and "`assets/a.json` is not a file of the skill. (and 3 more)" in note
+
+
+def test_a_comparison_says_each_change_once():
+    brief, verbose = (run_cli("diff", "demo", "demo-next", *more).stdout for more in ([], ["--verbose"]))
+    assert len(brief.splitlines()) <= 80
+    assert brief.count("issue it and write the reply") == brief.count("Hosts will ask") == 1
+    assert "scripts/next_stage.sh  added" in brief
+    assert "#!/bin/sh" in verbose and "#!/bin/sh" not in brief

@@ -20,7 +20,7 @@ from inspector.model.evidence.entry import ManifestRow
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read, ReadProblem
 from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.results.result import FieldDrift, FileResult, FileStatus, Stamp
-from inspector.model.text import short_digest
+from inspector.model.text import count, short_digest
 from inspector.model.values import ABSENT, Json, show_path, show_value, type_name
 
 DIGEST_MISMATCH = Rule(
@@ -169,10 +169,10 @@ def _status(context: SkillContext, row: ManifestRow | None, read: Read | None) -
 def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     row = mismatch.row
     read = mismatch.read
-    listed_size = "no size" if row.size is None else f"{row.size:,} bytes"
+    listed_size = "no size" if row.size is None else count(row.size, "byte")
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"
-        f" served as {short_digest(read.digest or '')} ({read.size:,} bytes)."
+        f" served as {short_digest(read.digest or '')} ({count(read.size, 'byte')})."
     )
     if cause is None:
         message += " The content differs, and no known change explains it."
@@ -182,7 +182,7 @@ def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
 
 
 def _size_mismatch(context: SkillContext, row: ManifestRow, read: Read) -> Finding:
-    message = f"Listed as {row.size:,} bytes; served as {read.size:,}."
+    message = f"Listed as {count(row.size or 0, 'byte')}; served as {read.size:,}."
     cause = None
     if row.digest:
         message += " The digest matches, so the content is right."

@@ -128,7 +128,7 @@ def _add_verification(root: Element, document: VerificationDocument, skill_prefi
         by_place[finding["skill"], finding["file"]].append(finding)
         for other in finding.get("consequences", ()):
             place = by_place[other["skill"], other["file"]]
-            if other["rule"] == finding["rule"] and (not place or place[-1] is not finding):
+            if not place or place[-1] is not finding:
                 place.append(finding)
 
     server = _server_suite(root, document, {"": document["server"]}, wording.omissions(document))

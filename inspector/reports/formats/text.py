@@ -4,7 +4,6 @@ Unless it is verbose, it says each thing once, and ends with what it held back.
 """
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -22,6 +21,7 @@ from inspector.reports.formats.text_comparison import comparison_lines
 from inspector.reports.formats.text_lines import (
     MARKS,
     VERDICT_STYLES,
+    Part,
     TextLine,
     and_more,
     as_text,
@@ -55,6 +55,7 @@ if TYPE_CHECKING:
 
 _ITEMS_SHOWN = 4  # of a problem's places, and of other lists
 _CHANGED_ROWS_SHOWN = 4
+_FEW_NOTES = 3  # findings; with nothing worse, they are shown in full
 # These notes say what the run or a host does not see, so they are never held back.
 _NOTES_IN_FULL = ("files-left-out", "skills-unlisted", "mentioned-skill-unlisted", "skill-not-shown")
 _HOST_MARKS = {"nothing": MARKS["fine"], "some": MARKS["warning"], "all": MARKS["error"]}
@@ -107,8 +108,8 @@ class _TextReport:
             if self.verbose or report["verdict"] != Verdict.PASSED:
                 yield from self._target(title, report)
                 continue
-            new = [problem for problem in report["problems"] if not problem.get("known")]
-            if remarks := [*_one_line_each(new), *self._losses(report)]:
+            new = [(each, findings_of(report, each)) for each in report["problems"] if not each.get("known")]
+            if remarks := [*_one_line_each(new, report["server"]), *self._losses(report)]:
                 yield [line((title, "bold")), *remarks]
             for sentence in wording.omissions(report):
                 names_by_omission.setdefault(sentence, []).append(report["server"]["name"])
@@ -178,12 +179,13 @@ class _TextReport:
         self, problems: list[tuple[ProblemRow, list[FindingRow]]], server: TargetRow | None
     ) -> Iterator[list[TextLine]]:
         minor = []
+        in_full = self.verbose or _are_few_notes([each for _, findings in problems for each in findings])
         for problem, findings in problems:
-            if self.verbose or not _is_minor(problem):
+            if in_full or not _is_minor(problem):
                 yield list(self._problem(problem, findings, server))
             else:
-                minor.append(problem)
-        yield list(_one_line_each(minor))
+                minor.append((problem, findings))
+        yield list(_one_line_each(minor, server))
 
     def _problem(
         self, problem: ProblemRow, findings: list[FindingRow], server: TargetRow | None
@@ -217,12 +219,7 @@ class _TextReport:
             message = ""  # the two digests add nothing to the proof
         if excerpt:
             message = f"{message} {excerpt['summary']}".strip()
-        where = finding["where"]
-        if server and (path := path_to_open(server, finding)):
-            where = path
-        elif server and finding["skill"] is None:
-            where = ""  # the target itself, which the heading names
-        yield prose(2, (where and f"{where}  ", "cyan"), message)
+        yield prose(2, _where(finding, server), message)
         for text in printable(finding["evidence"]).splitlines():
             yield line(("    │ " + text, "dim"))
         if excerpt:
@@ -274,7 +271,8 @@ def _held_back(reports: list[VerificationDocument]) -> str:
     """Name what only the verbose report has, apart from the routine details of the run."""
     problems = [problem for report in reports for problem in report["problems"]]
     is_held_back = {
-        "notes": any(_is_minor(problem) and not problem.get("known") for problem in problems),
+        "notes": any(_is_minor(problem) and not problem.get("known") for problem in problems)
+        and (len(reports) > 1 or not _are_few_notes(reports[0]["findings"])),
         "known findings": any(problem.get("known") for problem in problems),
         "whole diffs": any(problem["excerpt"] for problem in problems),
         "each connection": any(len(report.get("connections", ())) > 1 for report in reports),
@@ -347,15 +345,40 @@ def _is_minor(problem: ProblemRow) -> bool:
     return problem.get("known", False)
 
 
-def _one_line_each(problems: list[ProblemRow]) -> Iterator[TextLine]:
-    """Give each rule a line, with its number of findings."""
-    first: dict[tuple[str, str], ProblemRow] = {}
-    times: Counter[tuple[str, str]] = Counter()
-    for problem in problems:
-        kind = (problem["rule"], wording.problem_label(problem))
-        first.setdefault(kind, problem)
-        times[kind] += len(problem["findings"])
-    return (_title(problem, times[kind], "") for kind, problem in first.items())
+def _are_few_notes(findings: list[FindingRow]) -> bool:
+    """Return whether the only findings are a few notes, one of them about a file, which may be the fault."""
+    only_notes = all(each["severity"] == Severity.NOTE and not each.get("known") for each in findings)
+    return only_notes and len(findings) <= _FEW_NOTES and any(each["file"] for each in findings)
+
+
+def _where(finding: FindingRow, server: TargetRow | None) -> Part:
+    where = finding["where"]
+    if server and (path := path_to_open(server, finding)):
+        where = path
+    elif server and finding["skill"] is None:
+        where = ""  # the target itself, which the heading names
+    return where and f"{where}  ", "cyan"
+
+
+def _one_line_each(
+    problems: list[tuple[ProblemRow, list[FindingRow]]], server: TargetRow | None
+) -> Iterator[TextLine]:
+    """Give each rule a line, with its first place and message. Known findings are only counted."""
+    by_kind: dict[tuple[str, str], tuple[ProblemRow, list[FindingRow]]] = {}
+    for problem, findings in problems:
+        by_kind.setdefault((problem["rule"], wording.problem_label(problem)), (problem, []))[1].extend(
+            findings
+        )
+    for (rule, label), (problem, findings) in by_kind.items():
+        if problem.get("known"):
+            yield _title(problem, len(findings), "")
+            continue
+        mark, style = MARKS[wording.problem_kind(problem)]
+        more = f" (and {len(findings) - 1:,} more)" if len(findings) > 1 else ""
+        place = _where(findings[0], server)
+        yield line(
+            (f"{mark} {label}  ", style), place, findings[0]["message"], (f"{more}  {rule}", "dim"), hang=2
+        )
 
 
 def _title(problem: ProblemRow, times: int, weight: str) -> TextLine:
