@@ -105,12 +105,16 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
         place = f"line {problem.line}"
         if problem.column:
             place += f", column {problem.column}"
-        fix = repairs.fix_for_invalid_yaml(document) or (
-            "Correct the YAML there. A `>-` block can hold any text, with each of its lines indented."
+        fix, fields = repairs.fix_for_invalid_yaml(document) or (
+            "Correct the YAML there. A `>-` block can hold any text, with each of its lines indented.",
+            None,
         )
-        yield finding(f"The frontmatter is not valid YAML at {place}: {problem.message}.", problem.line, fix)
+        message = f"The frontmatter is not valid YAML at {place}: {problem.message}."
+        yield finding(message + _what_remains(context, fields), problem.line, fix)
     elif problem and problem.kind is not ProblemKind.LIMIT:
         message = f"SKILL.md has no readable frontmatter: {problem.message}."
+        if document.body.partition("\n")[0].rstrip() == "---":
+            message += _what_remains(context, repairs.fields_if_closed(document))
         yield finding(message, problem.line, _fix_for_missing(document, problem.kind))
     elif document.repeated_key_line:
         line = document.repeated_key_line
@@ -119,6 +123,28 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
     lines = document.body_line + document.body.rstrip().count("\n")
     if lines > _MOST_LINES:
         yield SKILL_FILE_LONG.finding(f"It has {lines:,} lines.", file=context.skill_file)
+
+
+def _what_remains(context: SkillContext, fields: dict[str, Json] | None) -> str:
+    """Name the faults of the required fields that the next run would find, after the fix."""
+    if fields is None:
+        return ""
+    name = fields.get("name", ABSENT)
+    folder = uris.segments(context.entry.root or "")[-1]
+    problems = {
+        "name": _name_problem(name),
+        "description": _text_problem(fields.get("description", ABSENT), 1024),
+    }
+    if (
+        name is ABSENT
+        and context.document
+        and re.search(r"(?m)^#+ *name:", context.document.yaml or context.document.body)
+    ):
+        problems["name"] = "is missing, because `#` makes its line a comment"
+    if name != folder and is_valid_name(folder):
+        problem = problems["name"] or f"is {show_value(name)}"
+        problems["name"] = f"{problem}; it must be `{folder}`, like its directory"
+    return "".join(f" Also, `{key}` {problem}." for key, problem in problems.items() if problem)
 
 
 def _fix_for_missing(document: Document, kind: ProblemKind) -> str:
