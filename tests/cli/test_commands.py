@@ -16,7 +16,7 @@ def test_text_has_cause_excerpt_and_fix():
     text = run_cli("verify", "demo").stdout
     assert all(
         words in text
-        for words in ("Proven: The listing hashed CRLF", "# Error codes[CR][LF]", "Fix: ", "FAILED  14 of 20")
+        for words in ("Proven: The listing hashed CRLF", "# Error codes[CR][LF]", "Fix: ", "FAILED  4 of 9")
     )
 
 

@@ -172,7 +172,7 @@ def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     listed_size = "no size" if row.size is None else count(row.size, "byte")
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"
-        f" served as {short_digest(read.digest or '')} ({count(read.size, 'byte')})."
+        f" served as {short_digest(read.digest or '')} ({count(read.size or 0, 'byte')})."
     )
     if cause is None:
         message += " The content differs, and no known change explains it."
