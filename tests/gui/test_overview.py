@@ -4,10 +4,12 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel, QTextEdit
 
+from inspector.checks.rules import RULES
 from inspector.gui.widgets.basics import for_window
 from inspector.model.command_lines import join_command
 from tests.gui.programs import python
 from tests.gui.test_review_tab import follow
+from tests.gui.test_search import find
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
 
@@ -131,3 +133,27 @@ def test_the_verdict_links_to_what_changed(user, greeter):
     follow(user, user.detail.overview.verdict, "1 skill changed since you last looked")
     user.until(lambda: user.window.compare.comparison)
     assert user.window.pages.is_comparing and user.window.compare.comparison.differs
+
+
+def test_a_long_message_can_be_read_to_its_end(user, greeter):
+    user.open(greeter.http())
+    message = "A long message. " * 400 + "<b>The end.</b>"
+    finding = RULES["digest-mismatch"].finding(message)
+    findings = user.detail.findings
+    user.do(lambda: findings.show_findings(user.space.place, [[finding]], finding))
+    assert "The end." not in user.banner and "Fix:" in user.banner
+    follow(user, findings.page, "Show all")
+    assert message in user.banner and "Show all" not in user.banner
+
+
+def test_find_searches_the_whole_overview(user):
+    user.open_active("demo")
+    overview = user.detail.overview
+    user.do(user.detail.findings.page.setFocus)
+    bar = find(user, "4 of 9 skills")
+    for text in ("4 of 9 skills", "hashed CRLF", "ttlMs"):
+        user.type(bar.text, text)
+        assert bar.position.text() == "1 of 1"
+    assert overview.about.visibleRegion().contains(overview.about.cursorRect().center())
+    user.key(Qt.Key.Key_Escape)
+    assert not any(view.extraSelections() for view in overview.findChildren(QTextEdit))

@@ -4,7 +4,14 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractScrollArea,
+    QApplication,
+    QPlainTextEdit,
+    QScrollArea,
+    QTextEdit,
+    QWidget,
+)
 
 from inspector.gui import theme
 from inspector.gui.search.finders import MOST_MATCHES, Finder, finder_for
@@ -145,10 +152,12 @@ class FindBar(Panel):
 def _readable_view_at(widget: QWidget | None) -> QWidget | None:
     """Return the searchable view at a widget. A request or response switches from its tree to raw text."""
     holder = widget
-    while holder and not isinstance(holder, MessageView):
+    while holder and not isinstance(holder, MessageView | QScrollArea):
         holder = holder.parentWidget()
     if isinstance(holder, MessageView):
         return holder.show_text()
+    if holder and finder_for(holder):
+        return holder
     if widget and finder_for(widget):
         return widget
     return None

@@ -5,8 +5,9 @@ import re
 from itertools import islice
 from typing import Protocol
 
+from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QScrollArea, QTextEdit, QWidget
 
 from inspector.diff.drawing import draw_row
 from inspector.gui import theme
@@ -36,6 +37,8 @@ class Finder(Protocol):
 def finder_for(view: QWidget) -> Finder | None:
     if isinstance(view, QPlainTextEdit | QTextEdit) and view.isReadOnly():
         return _TextFinder(view)
+    if isinstance(view, QScrollArea) and view.findChild(QTextEdit):
+        return _PageFinder(view)
     if isinstance(view, DiffCanvas):
         return _DiffFinder(view)
     if isinstance(view, Table):
@@ -45,18 +48,18 @@ def finder_for(view: QWidget) -> Finder | None:
 
 class _TextFinder:
     def __init__(self, view: QPlainTextEdit | QTextEdit) -> None:
-        self._view = view
+        self.view = view
         self._spans: list[tuple[int, int]] = []
 
     @property
     def content(self) -> object:
-        return self._view.document().revision(), self._view.document().characterCount()
+        return self.view.document().revision(), self.view.document().characterCount()
 
     def find(self, search: Search) -> int:
         self._spans = []
         self._mark([])
         if search:
-            text = self._view.toPlainText()
+            text = self.view.toPlainText()
             position = 0
             reached = 0
             for found in islice(search.finditer(text), MOST_MATCHES):
@@ -66,10 +69,15 @@ class _TextFinder:
         return len(self._spans)
 
     def nearest(self) -> int:
-        top = self._view.cursorForPosition(self._view.viewport().rect().topLeft()).position()
+        top = self.view.cursorForPosition(self.view.viewport().rect().topLeft()).position()
         return bisect.bisect_left(self._spans, (top, 0))
 
     def show(self, number: int) -> None:
+        self.highlight(number)
+        self._scroll_to(number)
+
+    def highlight(self, number: int) -> None:
+        """Highlight the matches around this one, which stands out. With -1, none does."""
         colours = theme.colours()
         marks = []
         for place in range(max(0, number - _MARKED), min(len(self._spans), number + _MARKED)):
@@ -83,10 +91,9 @@ class _TextFinder:
                 mark.format.setForeground(QColor("white"))
             marks.append(mark)
         self._mark(marks)
-        self._scroll_to(number)
 
     def _scroll_to(self, number: int) -> None:
-        view = self._view
+        view = self.view
         cursor = self._cursor_on(number)
         cursor.clearSelection()
         was_in_view = view.viewport().rect().contains(view.cursorRect(cursor))
@@ -101,14 +108,56 @@ class _TextFinder:
 
     def _cursor_on(self, number: int) -> QTextCursor:
         start, end = self._spans[number]
-        cursor = QTextCursor(self._view.document())
+        cursor = QTextCursor(self.view.document())
         cursor.setPosition(start)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
         return cursor
 
     def _mark(self, marks: list[QTextEdit.ExtraSelection]) -> None:
-        others = [each for each in self._view.extraSelections() if not each.format.hasProperty(_IS_A_MATCH)]
-        self._view.setExtraSelections([*others, *marks])
+        others = [each for each in self.view.extraSelections() if not each.format.hasProperty(_IS_A_MATCH)]
+        self.view.setExtraSelections([*others, *marks])
+
+
+class _PageFinder:
+    """Finds in all the blocks of text on a scrolling page, from the top."""
+
+    def __init__(self, page: QScrollArea) -> None:
+        self._page = page
+        self._finders: list[_TextFinder] = []
+        self._matches: list[tuple[_TextFinder, int]] = []
+
+    def _blocks(self) -> list[QPlainTextEdit | QTextEdit]:
+        views = [
+            each for each in self._page.findChildren(QWidget) if isinstance(each, QPlainTextEdit | QTextEdit)
+        ]
+        # The second of two columns is read after the first.
+        return sorted(filter(QWidget.isVisible, views), key=self._reading_order)
+
+    def _reading_order(self, view: QWidget) -> tuple[bool, int]:
+        corner = view.mapTo(self._page, QPoint())
+        return corner.x() > self._page.width() // 2, corner.y()
+
+    @property
+    def content(self) -> object:
+        return [_TextFinder(view).content for view in self._blocks()]
+
+    def find(self, search: Search) -> int:
+        for old in self._finders:  # its block may have moved to another page
+            old.find(None)
+        self._finders = [_TextFinder(view) for view in self._blocks()]
+        self._matches = [(each, number) for each in self._finders for number in range(each.find(search))]
+        return len(self._matches)
+
+    def nearest(self) -> int:
+        return 0
+
+    def show(self, number: int) -> None:
+        finder, place = self._matches[number]
+        for each in self._finders:
+            each.highlight(-1)
+        finder.show(place)
+        at = finder.view.mapTo(self._page.widget() or self._page, finder.view.cursorRect().center())
+        self._page.ensureVisible(at.x(), at.y())
 
 
 class _DiffFinder:

@@ -1,6 +1,7 @@
 """The findings of a page: one in full with its actions, and the others one line each."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QBoxLayout, QLabel, QMenu, QWidget
@@ -36,6 +37,7 @@ from inspector.reports.formats.markdown import bug_report
 _LINES_ON_OVERVIEW = 5
 _LINES_ON_WIDE_OVERVIEW = 25
 _LINES_ABOVE_TABS = 2
+_MESSAGE_CHARACTERS = 700  # so that the fix stays in view, until the user asks for more
 _QUOTED_LINES = 6
 _QUOTE_PADDING = 16
 _TALLEST_TEXT_ABOVE_TABS = 240  # more than this scrolls, so that the tabs keep some room
@@ -61,6 +63,7 @@ class PageFindings(QWidget):
         self._place: TreeSelection | None = None
         self._others: list[list[Finding]] = []
         self._is_wide = False
+        self._whole: Finding | None = None  # the finding whose text the user asked to see uncut
         self._icon = QLabel(alignment=Qt.AlignmentFlag.AlignTop)
         self.page = FittedView("Finding")
         self.quote = ReadOnlyText("Evidence")
@@ -179,6 +182,8 @@ class PageFindings(QWidget):
             rule=RULES[finding.rule],
             where=where,
             other_places=places - 1,
+            cut_at=None if finding == self._whole else _MESSAGE_CHARACTERS,
+            show_whole=partial(self._show_whole, place, finding, places),
             show_list=self.list_wanted.emit,
         )
         self._show_quote(finding)
@@ -193,6 +198,10 @@ class PageFindings(QWidget):
         self.versions.setVisible(finding.rule == REPLICAS_DIFFER.name)
         self.hide_rule.setText(f"Hide This Rule ({finding.rule})")
         self.hide_rule.setVisible(not finding.incomplete)
+
+    def _show_whole(self, place: TreeSelection, finding: Finding, places: int) -> None:
+        self._whole = finding
+        self._show_card(place, finding, places)
 
     def _show_quote(self, finding: Finding) -> None:
         text = "\n".join(map(printable, shorten(finding.evidence, 4000).splitlines()))
