@@ -88,7 +88,7 @@ def import_(file: Path) -> int:
 @servers.command()
 @click.argument("name")
 def remove(name: str) -> None:
-    """Remove a saved server, with its secrets, sign-in and history."""
+    """Remove a saved server, with its secrets, sign-in, history, review marks and notes."""
     from inspector.config.servers.saved_servers import saved_servers
     from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
 

@@ -172,9 +172,10 @@ class Runner:
     async def amend_history(self) -> None:
         """Save the result again, in place of the run that it came from."""
         result = self._state.result
-        if self._history and result and self._state.is_in_history:
+        if self._history and result:
             await self._write_history(
-                partial(self._history.amend, result.capture, history_summary(result), summary_of(result))
+                partial(self._history.amend, result.capture, history_summary(result), summary_of(result)),
+                is_listed=False,
             )
 
     async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
@@ -270,21 +271,21 @@ class Runner:
     async def _save_to_history(self, run: Run, result: Result) -> None:
         capture = result.capture
         is_complete = is_comparable(result) and not capture.carried_from
-        if self._history is None or not (is_complete or is_verdict(capture)):
+        if self._history is None or not (is_complete or is_verdict(result)):
             return
         from_watch = run.trigger is not None
         add = partial(
             self._history.add,
             capture,
             history_summary(result),
-            summary_of(result) if is_verdict(capture) else None,
+            summary_of(result) if is_verdict(result) else None,
             from_watch=from_watch,
             is_complete=is_complete,
             is_repeated=from_watch and run.comparison is not None and not run.comparison.has_news,
         )
         await self._write_history(add, is_listed=is_complete)
 
-    async def _write_history(self, write: Callable[[], None], *, is_listed: bool = True) -> None:
+    async def _write_history(self, write: Callable[[], None], *, is_listed: bool) -> None:
         assert self._history
         try:
             await asyncio.to_thread(write)

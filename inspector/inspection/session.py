@@ -22,7 +22,7 @@ from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.runner import SEARCHING, Runner
-from inspector.inspection.state import EarlyResults, Publisher, Run, Selection, State
+from inspector.inspection.state import EarlyResults, Progress, Publisher, Run, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Failure
@@ -30,7 +30,7 @@ from inspector.model.evidence.skill_names import skills_called
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
-from inspector.model.results.result import Policy, Result
+from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
 from inspector.sources.cacheable import CacheableResult, CacheKey
@@ -43,6 +43,7 @@ T = TypeVar("T")
 
 LOADING = "Loading"
 NEVER_VERIFIED = "This server has not been verified yet."
+_PREVIEWED_AT_ONCE = 500
 _NO_RESULT = "Verify or browse the server first."
 
 
@@ -288,7 +289,7 @@ class Session:
             if policy.baseline:
                 policy = replace(policy, baseline=read_baseline(policy.baseline))
             self._publisher.state = replace(self.state, policy=policy)
-            result = await self.judge_at(started)
+            result = await self._judge_with_previews(await asyncio.to_thread(self._history.load_at, started))
             shown = await asyncio.to_thread(masked_result, result)
             state = replace(self.state, result=result, shown=shown, last_run=Run(None, result, shown))
             is_listed = bool(past) and past[0].started == started
@@ -325,6 +326,23 @@ class Session:
         """Cancel all operations, and stop the server. Cancel a watch before calling this."""
         await self._queue.close()
         await self._server.stop_server()
+
+    async def _judge_with_previews(self, capture: Capture) -> Result:
+        """Judge a stored capture, which is masked already, and show its skills as they are judged."""
+        cache = self._capturer.cache
+        skills = list(capture.selected_skills())
+        judge_one = partial(judge_skill, catalog=Catalog(capture, cache))
+        judged: tuple[SkillResult, ...] = ()
+        try:
+            while len(skills) - len(judged) > _PREVIEWED_AT_ONCE:
+                batch = skills[len(judged) :][:_PREVIEWED_AT_ONCE]
+                judged += await asyncio.to_thread(tuple, map(judge_one, batch))
+                progress = Progress(LOADING, len(judged), len(skills))
+                preview = EarlyResults(capture, judged)
+                self._publisher.publish(replace(self.state, progress=progress, preview=preview))
+            return await on_thread(partial(judge, capture, self.state.policy, cache=cache))
+        finally:
+            self._publisher.state = replace(self.state, preview=None)
 
     async def _add_skill(self, capture: Capture, skill: Skill) -> None:
         """Add a skill to the result, or replace it there."""

@@ -52,6 +52,12 @@ def server_key(target: ServerTarget) -> str:
     return target.saved_id or hashlib.sha256(described.encode()).hexdigest()[:32]
 
 
+def is_same_connection(one: ServerTarget, other: ServerTarget) -> bool:
+    """Return whether a result of one says how the other stands. Their names and secrets do not count."""
+    keys = {server_key(replace(each, name="", saved_id=None)) for each in (one, other)}
+    return len(keys) == 1
+
+
 class History:
     """The saved runs of one server."""
 
@@ -81,7 +87,7 @@ class History:
         with self._writing() as opened:
             execute = opened.database.execute
             standing = _standing(opened)
-            if run and is_complete:
+            if run and is_complete and not capture.only:
                 standing = _with_changes(opened, standing, capture)
             if run:
                 runs = standing.runs
@@ -97,21 +103,32 @@ class History:
             _evict(opened, standing)
 
     def amend(self, capture: Capture, summary: str, run: RunSummary) -> None:
-        """Replace the newest run, which has gained evidence since it was saved."""
+        """Replace a run that has gained evidence since it was saved, if it was saved."""
+        if not self._exists():
+            return
         with self._writing() as opened:
             execute = opened.database.execute
-            (newest,) = execute("SELECT max(id) FROM captures").fetchone()
+            number = next((past.number for past in _past(opened) if past.started == capture.started), None)
+            if number is None:
+                return
             opened.add(capture, summary)
-            execute("DELETE FROM captures WHERE id = ?", (newest,))
-            execute("DELETE FROM files WHERE capture = ?", (newest,))
+            execute("DELETE FROM captures WHERE id = ?", (number,))
+            execute("DELETE FROM files WHERE capture = ?", (number,))
             for table in _KINDS:
                 execute(
                     f"UPDATE {table} SET capture = (SELECT max(id) FROM captures) WHERE capture = ?",
-                    (newest,),
+                    (number,),
                 )
             standing = _standing(opened)
             runs = tuple(run if each.started == run.started else each for each in standing.runs)
             _put(opened, "standing", replace(standing, runs=runs).encode())
+            _evict(opened, standing)
+
+    def forget_results(self) -> None:
+        """Leave the server without a last result, as after a change of address. The runs are kept."""
+        if self._exists():
+            with self._writing() as opened:
+                _put(opened, "standing", replace(_standing(opened), runs=()).encode())
 
     def mark_seen(self, complete: datetime) -> None:
         """Record that the user has seen the changes up to this run, unless a later run has changed more."""

@@ -43,8 +43,13 @@ class MarkStore:
     def all(self) -> list[ReviewMark]:
         if not self._exists():
             return []
-        with self._opened() as opened:
-            return self._read(opened)
+        try:
+            with self._opened() as opened:
+                return self._read(opened)
+        except InputError:
+            if self._exists():
+                raise
+            return []  # opening it undid a first save that was interrupted
 
     def put(self, mark: ReviewMark, capture: Capture) -> None:
         """Save a mark and the reviewed bytes, in place of the skill's earlier mark."""
@@ -53,7 +58,7 @@ class MarkStore:
         with self._opened(writing=True) as opened:
             opened.add(capture, "")
             _delete(opened, mark.target, mark.skill)
-            row = (mark.target, json.dumps(mark.skill), json.dumps(asdict(mark), default=datetime.isoformat))
+            row = (mark.target, json.dumps(mark.skill), _encode(mark))
             opened.database.execute("INSERT INTO marks SELECT max(id), ?, ?, ? FROM captures", row)
             _delete_unused_bytes(opened)
 
@@ -63,6 +68,16 @@ class MarkStore:
             with self._opened(writing=True) as opened:
                 _delete(opened, target, skill)
                 _delete_unused_bytes(opened)
+
+    def move(self, target: str, to: str) -> None:
+        """Hand a target's marks over to a key that has none, as when a typed server is saved."""
+        if self._exists():
+            with self._opened(writing=True) as opened:
+                query = "UPDATE marks SET target = ?, mark = ? WHERE target = ? AND skill = ?"
+                for mark in self._read(opened):
+                    if mark.target == target:
+                        row = (to, _encode(replace(mark, target=to)), target, json.dumps(mark.skill))
+                        opened.database.execute(query, row)
 
     def reviewed(self, mark: ReviewMark) -> Capture:
         """Load the skill as it was when it was marked."""
@@ -108,6 +123,10 @@ class MarkStore:
             raise InputError(
                 f"Review marks are not available. {error} The file was left as it is."
             ) from error
+
+
+def _encode(mark: ReviewMark) -> str:
+    return json.dumps(asdict(mark), default=datetime.isoformat)
 
 
 def _delete(opened: archive.Archive, target: str, skill: str | None) -> None:

@@ -2,25 +2,30 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent
-from PySide6.QtWidgets import QApplication, QDialog, QMenu, QToolTip
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMenu, QToolTip
 
 from inspector.config.servers import keyring_store
 from inspector.config.servers.saved_servers import save_server, saved_servers
 from inspector.gui.dialogs.project_server import ProjectServerDialog
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.home import rows as home_rows
-from inspector.gui.home.columns import CHANGES, COLUMNS, RUNS
-from inspector.inspection import side_by_side
+from inspector.gui.home.columns import CHANGES, COLUMNS, RUNS, row_badge
+from inspector.inspection import session, side_by_side
 from inspector.model.settings.target import ServerTarget
 from inspector.store import capture_json
+from inspector.store.history import History
+from inspector.store.marks import MarkStore
 from tests.gui.conftest import click_at
+from tests.gui.test_next_steps import browser, guarded  # noqa: F401
 from tests.servers.scripted import SILENCE, skill_md
+from tests.store.test_history import record
 
 SECRET = "tok-9f8e7d6c5b4a"
 GREET = "skill://greet/SKILL.md"
@@ -300,3 +305,131 @@ def test_stop_also_stops_the_servers_that_wait(user, greeter, serve, monkeypatch
     idle(user)
     assert shown(user, "Result") == {"a": "Not checked", "b": "Not checked"} and not greeter.requests
     assert user.window.pages.home.verify_all.isEnabled()
+
+
+@pytest.mark.parametrize("is_moved", [True, False])
+def test_a_server_that_is_edited_to_another_address_has_no_result(user, saved, serve, is_moved):
+    saved("a")
+    restart(user)
+    press_on(user, "a", Qt.Key.Key_F2)
+    form = user.dialog(ServerForm)
+    user.type(form.name, "b")
+    if is_moved:
+        user.type(form.address, serve({"new/SKILL.md": skill_md("new")}).http().url)
+    user.click(form.save)
+    for step in (idle, restart):
+        step(user)
+        assert shown(user, "Result") == {"b": "Not checked" if is_moved else "Passed"}
+    verify_all(user)
+    assert bool(shown(user, CHANGES.title)["b"]) is is_moved
+    assert len(user.space.targets[0].state.history) == 2
+
+
+def test_marks_follow_a_server_that_is_saved_and_are_counted_before_it_is_removed(user, greeter):
+    user.open(greeter.http())
+    user.pick("greet")
+    user.press("approve")
+    user.settle()
+    user.press("home")
+    press_on(user, *shown(user), Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    form = user.dialog(ServerForm)
+    user.type(form.name, "mine")
+    user.click(form.save)
+    user.settle()
+    assert user.space.current.name == "mine" and user.marks() == {"greet": "Approved"}
+    (mark,) = MarkStore().all()
+    assert MarkStore().reviewed(mark).skills
+    user.press("home")
+    press_on(user, "mine", Qt.Key.Key_Delete)
+    dialog = user.dialog(QDialog)
+    assert "You will lose 1 review mark" in dialog.findChild(QLabel).text()
+    user.button(dialog, "Cancel")
+    assert MarkStore().all()
+
+
+@pytest.mark.parametrize("outcome", ["Passed", "Failed"])
+def test_a_stored_result_without_its_secret_files_keeps_its_verdict(user, saved, data_home, outcome):
+    (server,) = saved("a", headers={"X-Api-Key": SECRET})
+    (server.files if outcome == "Passed" else server.served)["greet/notes.md"] = SECRET.encode()
+    verify_all(user)
+    restart(user)
+    click(user, "a")
+    user.show_target()
+    assert user.verdict.startswith("Incomplete") and f"this run was “{outcome}”" in user.verdict
+    user.press("home")
+    assert shown(user, "Result") == {"a": outcome}
+    assert not any(SECRET.encode() in path.read_bytes() for path in data_home.rglob("*") if path.is_file())
+
+
+def test_a_failure_in_a_part_replaces_a_pass(user, saved):
+    (server,) = saved("a")
+    server.served["greet/notes.md"] = b"other\n"
+    click(user, "a")
+    user.pick("greet")
+    user.press("again")
+    idle(user)
+    user.press("home")
+    for step in (idle, restart):
+        step(user)
+        assert shown(user, "Result") == {"a": "Failed"}
+
+
+def test_a_run_that_ends_in_an_error_leaves_no_pass(user, saved, monkeypatch):
+    saved("a")
+    monkeypatch.setattr("inspector.inspection.runner.judge_run", lambda *_: 1 / 0)
+    verify_all(user)
+    assert shown(user, "Result") == {"a": "Out of date"}
+
+
+def test_a_change_that_another_window_found_is_not_marked_as_seen(user, saved):
+    (server,) = saved("a")
+    server.files["new/SKILL.md"] = skill_md("new")
+    verify_all(user)
+    restart(user)
+    server.files["newer/SKILL.md"] = skill_md("newer")
+    (row,) = user.window.pages.home.rows
+    with ThreadPoolExecutor() as other:
+        other.submit(record, History(row.key), row.target).result()
+    press_on(user, "a", Qt.Key.Key_Down)
+    actions = {action.text(): action for action in user.window.pages.home.table.actions()}
+    user.do(actions["Mark Changes as Seen"].trigger)
+    idle(user)
+    assert shown(user, CHANGES.title) == {"a": "2 skills added"}
+
+
+def test_a_hidden_error_is_not_green(user, saved):
+    (server,) = saved("a")
+    server.served["greet/notes.md"] = b"other\n"
+    verify_all(user)
+    click(user, "a")
+    user.do(user.detail.findings.hide_rule.trigger)
+    idle(user)
+    user.press("home")
+    assert row_badge(user.window.pages.home.rows[0]).tone != "good"
+
+
+def test_a_sign_in_is_kept_when_its_server_is_saved(user, guarded, browser, system_keyring, tmp_path):  # noqa: F811
+    user.open(f"{guarded}/mcp")
+    user.do(lambda: user.window.worker.start(user.window.opener.edit_current()))
+    user.button(user.dialog(ServerForm), "Save and Connect")
+    user.until(lambda: user.space.current and user.space.current.target.saved_id)
+    user.settle()
+    assert user.space.current.result.verdict == "passed"
+    assert (tmp_path / "grants").read_text().split() == ["code"]
+
+
+def test_a_large_stored_result_shows_its_skills_as_they_are_judged(user, saved, monkeypatch, gate):
+    (server,) = saved("a")
+    server.files |= {f"{name}/SKILL.md": skill_md(name) for name in "bc"}
+    verify_all(user)
+    restart(user)
+    judge = session.judge
+    monkeypatch.setattr(session, "_PREVIEWED_AT_ONCE", 1)
+    monkeypatch.setattr(session, "judge", lambda *given, **named: gate.wait() and judge(*given, **named))
+    server.requests.clear()
+    user.do(lambda: click_at(user.window.pages.home.table, cell(user, "a").center()))
+    user.until(lambda: len(user.rows()) == 3)
+    user.pick("b")
+    gate.set()
+    idle(user)
+    assert len(user.rows()) == 4 and user.space.place.skill.label == "b" and not server.requests

@@ -79,6 +79,7 @@ def test_enter_on_cancel_removes_nothing(user, greeter, button, left):
     manager = user.dialog(SavedServersDialog)
     user.until(lambda: manager.tree.payload)
     user.button(manager, "Remove")
+    user.until(lambda: manager.findChild(QDialog))
     assert focused(user, QDialog).windowTitle() == "Remove Server"
     if button:
         tab_to(user, button)

@@ -117,6 +117,6 @@ def test_a_locked_keyring_is_named_and_the_server_stays(user, system_keyring, mo
     for action in ("Edit…", "Open", "Duplicate", "Remove"):
         user.button(manager, action)
         if action == "Remove":
-            user.button(manager.findChild(QDialog), "Remove")
+            user.button(user.until(lambda: manager.findChild(QDialog)), "Remove")
         user.until(lambda: manager.problem.isVisible() and "is locked" in manager.problem.text.text())
     assert find_saved("a")

@@ -80,7 +80,7 @@ def test_add_duplicate_edit_open_and_remove(user, greeter, data_home):
     user.until(lambda: len(user.rows(manager.tree)) == 2)
     user.pick("production", tree=manager.tree)
     user.button(manager, "Remove")
-    user.button(manager.findChild(QDialog), "Remove")
+    user.button(user.until(lambda: manager.findChild(QDialog)), "Remove")
     user.until(lambda: len(user.rows(manager.tree)) == 1)
     assert not list((data_home / "history").iterdir())
 

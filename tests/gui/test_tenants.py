@@ -31,6 +31,11 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
         "globex": ["cache-scope-leak"],
     }
 
+    user.do(lambda: home.table.opened.emit(home.rows[0]))
+    user.settle()
+    assert "Fix:" in user.banner
+    user.press("home")
+
     tenants.public = tenants.unguarded = set()
     project.write_text(text.replace('["shared"]', '["shared", "refunds"]', 1))
     user.press("verify-all")

@@ -133,3 +133,22 @@ def test_a_summary_of_version_1_gives_its_version_skills_and_losses():
     summary += " · FastMCP would lose 1 skill"
     run = RunSummary.parse(datetime.now(UTC), summary)
     assert (run.outcome, run.version, run.skills, run.host_loses) == ("Passed", "1.2", 1200, True)
+
+
+def test_amending_a_run_leaves_a_later_one_of_another_window(greeter):
+    history, target = History("key"), greeter.http()
+    mine = verify(target)
+    history.add(mine.capture, "mine", summary_of(mine))
+    later = record(history, target).complete
+    history.amend(mine.capture, "amended", summary_of(mine))
+    assert "mine" not in summaries(history) and len(history.past()) == 2 and history.load_at(later).skills
+
+
+def test_a_failed_run_of_a_selection_removes_no_skill(greeter):
+    greeter.files["other/SKILL.md"] = skill_md("other")
+    history, target = History("key"), greeter.http()
+    record(history, target)
+    greeter.served["greet/notes.md"] = b"other\n"
+    result = verify(target, only=("greet",))
+    history.add(result.capture, "", summary_of(result))
+    assert history.standing().runs[0].outcome == "Failed" and not history.standing().unseen

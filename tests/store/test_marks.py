@@ -215,3 +215,17 @@ def test_the_first_format_still_opens_and_its_approval_still_applies(greeter):
     assert (mark.label, mark.decision, mark.note, mark.time) == ("greet", "approved", "Read it all", TIME)
     assert state(mark, verify(greeter.http())) == "approved"
     assert MarkStore().reviewed(mark).blobs.get(mark.served["notes.md"]) == b"one\ntwo\n"
+
+
+def test_a_first_save_that_was_killed_leaves_no_damage(greeter, data_home, tmp_path_factory, monkeypatch):
+    killed = tmp_path_factory.mktemp("killed")
+
+    def copy_in_the_middle(opened):
+        opened.database.execute("INSERT INTO blobs VALUES ('more than the cache', zeroblob(8000000))")
+        for path in data_home.glob("marks.sqlite*"):
+            shutil.copy(path, killed)
+
+    monkeypatch.setattr("inspector.store.marks._delete_unused_bytes", copy_in_the_middle)
+    save(verify(greeter.http()))
+    monkeypatch.setenv("SKILLS_INSPECTOR_HOME", str(killed))
+    assert stored_bytes() and MarkStore().all() == []

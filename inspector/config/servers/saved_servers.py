@@ -24,7 +24,7 @@ from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget
 from inspector.model.text import unused_name
 from inspector.model.values import Json
 from inspector.store.files import data_folder, data_path, write_text
-from inspector.store.history import History
+from inspector.store.history import History, is_same_connection
 from inspector.store.marks import MarkStore
 
 FORMAT_VERSION = 1
@@ -135,6 +135,9 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
             place = ids.index(target.saved_id)
             if servers[place].has_secrets and not has_secrets:
                 keyring_store.delete(_secret_name(target))
+            if not is_same_connection(servers[place].public, public):
+                with contextlib.suppress(InputError):  # the window reports a damaged file
+                    History(str(target.saved_id)).forget_results()
             servers[place] = saved
         else:
             servers.append(saved)

@@ -117,7 +117,7 @@ class Overview(QScrollArea):
             "verdict.html",
             lead=lead,
             details=[*details, show_age(opened.result.capture.started)],
-            hints=_hints(opened.result),
+            hints=_hints(opened, opened.result),
             unseen=len(opened.unseen),
             show_changes=self.changes_wanted.emit,
         )
@@ -143,7 +143,12 @@ def _verdict(opened: OpenTarget, result: Result) -> tuple[Badge, str, list[str]]
     return badge, word, details
 
 
-def _hints(result: Result) -> list[str]:
+def _hints(opened: OpenTarget, result: Result) -> list[str]:
+    if opened.lacks_secret_files and opened.state.standing.runs:
+        return [
+            f"The result of this run was “{opened.state.standing.runs[0].outcome}”. The history leaves out"
+            " what contains a credential, so verify again to see all of it."
+        ]
     if _fails_by_strictness(result):
         return ["Strict mode is on, so warnings fail the run."]
     if result.verdict is not Verdict.PASSED:

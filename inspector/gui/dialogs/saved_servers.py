@@ -1,5 +1,6 @@
 """The saved servers: add, edit, duplicate, remove, import and open."""
 
+import contextlib
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
@@ -21,9 +22,12 @@ from inspector.gui.widgets.nodes import Children, Node, notice
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
+from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
 from inspector.model.settings.target import ServerTarget
+from inspector.model.text import count
 from inspector.sources.targets import checked
+from inspector.store.marks import MarkStore
 
 
 def _server_node(saved: SavedServer) -> Node:
@@ -31,8 +35,12 @@ def _server_node(saved: SavedServer) -> Node:
     return Node(cells, saved)
 
 
-async def ask_to_remove(parent: QWidget, saved: SavedServer) -> bool:
-    question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in, history and marks."
+async def ask_to_remove(parent: QWidget, worker: Worker, saved: SavedServer) -> bool:
+    question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in and history."
+    with contextlib.suppress(InputError):  # a damaged file is left as it is
+        marks = await worker.compute(MarkStore().all)
+        if number := sum(mark.target == saved.public.saved_id for mark in marks):
+            question += f" You will lose {count(number, 'review mark')}, with any notes."
     return await ask(parent, "Remove Server", question, (), "Remove") is not None
 
 
@@ -112,7 +120,7 @@ class SavedServersDialog(AsyncDialog):
 
     async def _remove(self) -> None:
         saved: SavedServer = self.tree.payload
-        if await ask_to_remove(self, saved):
+        if await ask_to_remove(self, self._worker, saved):
             if not await self._worker.call(forget_server(saved)):
                 self.problem.say(SECRETS_MAY_REMAIN, NOTICE)
             self.outdated.add(saved.public.saved_id)

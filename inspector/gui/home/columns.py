@@ -48,7 +48,8 @@ def row_badge(row: HomeRow) -> Badge:
     if opened and opened.progress and not opened.state.is_watching:
         return badges.UNCHECKED._replace(word=f"{opened.progress.phase}…")
     if row.problem:
-        return badges.INCOMPLETE._replace(word="Not opened")
+        is_outdated = opened and opened.result and not row.refusal
+        return badges.INCOMPLETE._replace(word="Out of date" if is_outdated else "Not opened")
     if row.last is None:
         return badges.UNCHECKED
     return run_badge(row.last)

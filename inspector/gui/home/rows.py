@@ -13,6 +13,7 @@ from inspector.config.servers.variables import with_passed_values
 from inspector.gui.targets.open_target import OpenTarget, key_of
 from inspector.inspection.projects import server_of
 from inspector.inspection.run.summary import is_verdict, summary_of
+from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.errors import InputError
 from inspector.model.results.result import Result
 from inspector.model.secrets.detect import masked_address
@@ -56,12 +57,12 @@ class HomeRow:
         if state is None or state.last_run is None:
             return None
         result = state.last_run.result if state.problem else state.result
-        return result if result and is_verdict(result.capture) else None
+        return result if result and is_verdict(result) else None
 
     @property
     def last(self) -> RunSummary | None:
         result = self.result
-        if result is None:
+        if result is None or (self.opened and self.opened.lacks_secret_files):
             return next(iter(self.standing.runs), None)
         if self._summarised is None or self._summarised[0] is not result:
             self._summarised = (result, summary_of(result))
@@ -69,9 +70,13 @@ class HomeRow:
 
     @property
     def problem(self) -> str:
-        """Why the last attempt gave no result."""
-        run = self.opened.state.last_run if self.opened else None
-        return self.refusal or (run and run.problem) or ""
+        """Why the last attempt gave no result, or why the result is out of date."""
+        if self.refusal or self.opened is None or self.opened.problem == NEVER_VERIFIED:
+            return self.refusal
+        run = self.opened.state.last_run
+        if run and run.is_outage:  # with a result, that says so itself
+            return run.problem or ""
+        return self.opened.problem or ""
 
     @property
     def is_forgotten(self) -> bool:

@@ -149,10 +149,17 @@ class OpenTarget(QObject):
         old, new = self.state.before_changes, self.state.result
         return old.capture.started if old else None, new.capture.started if new else None
 
-    async def mark_seen(self) -> None:
+    @property
+    def lacks_secret_files(self) -> bool:
+        """Whether the result is from the history, which left out what contains a credential."""
+        return bool(self.state.is_stored and self.result and self.result.capture.left_out)
+
+    async def mark_seen(self, complete: datetime | None = None) -> None:
+        """Clear the unseen changes, unless a run that changed more is later than `complete`."""
         self.changes = {}
-        if self.is_live and self.state.standing.complete:
-            await self._worker.call(self._session.mark_seen(self.state.standing.complete))
+        complete = complete or self.state.standing.complete
+        if self.is_live and complete:
+            await self._worker.call(self._session.mark_seen(complete))
         self.changed.emit()
 
     async def ready_target(self) -> Target:

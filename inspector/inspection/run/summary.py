@@ -1,7 +1,7 @@
 """Summarises a run for the list of a server's recent runs."""
 
 from inspector.inspection.state import outage_in
-from inspector.model.evidence.capture import Capture, Depth, Kind
+from inspector.model.evidence.capture import Depth, Kind
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import shorten
@@ -27,12 +27,13 @@ def outage_word(result: Result) -> str | None:
     return _OTHER_OUTAGES.get(failure.kind, UNREACHABLE)
 
 
-def is_verdict(capture: Capture) -> bool:
-    """Return whether a run says how the whole target stands: it set out to check all, or found it down."""
+def is_verdict(result: Result) -> bool:
+    """Return whether a run says how the whole target stands: it set out to check all, or found a failure."""
+    capture = result.capture
     if capture.failure and capture.failure.kind is FailureKind.STOPPED:
         return False
     is_whole = capture.depth is Depth.FULL and not (capture.only or capture.carried_from)
-    return is_whole or outage_in(capture) is not None
+    return is_whole or result.verdict is Verdict.FAILED or outage_in(capture) is not None
 
 
 def summary_of(result: Result) -> RunSummary:
@@ -44,6 +45,6 @@ def summary_of(result: Result) -> RunSummary:
         outage_word(result) or verdict_word(result),
         shorten(mask(failure.message), 300) if failure and not result.skills else headline(result),
         shorten(mask(server_version(capture) or ""), 40),
-        len(result.skills) if result.skills or capture.listed_whole else None,
+        len(result.skills) if (result.skills or capture.listed_whole) and not capture.only else None,
         result.verdict is Verdict.PASSED and bool(host_losses(result)),
     )

@@ -104,7 +104,7 @@ class AllTargetsCommands:
         if row is None or self._space.targets or self._pages.currentWidget() is not self._home:
             return
         opened = await self._load(row)
-        if self._space.current is opened:
+        if self._space.place == TreeSelection(opened):
             place = TreeSelection(opened, key or None, uri or None)
             self._space.select(place if place.skill else TreeSelection(opened))
             self._space.detail.restore(Position(tab, 0))
@@ -169,8 +169,8 @@ class AllTargetsCommands:
 
     async def _mark_seen(self, row: HomeRow) -> None:
         opened = self._opened(row)
+        await opened.mark_seen(row.standing.complete)  # another window may have saved a later run
         await opened.load_last()
-        await opened.mark_seen()
 
     async def _verify_one(self, row: HomeRow) -> None:
         if opened := await self._ready(row):
@@ -183,7 +183,7 @@ class AllTargetsCommands:
     async def _remove(self, row: HomeRow) -> None:
         if row.listed is Listed.SAVED:
             saved = await self._worker.compute(find_saved, row.target.name)
-            if saved is None or not await ask_to_remove(self._home, saved):
+            if saved is None or not await ask_to_remove(self._home, self._worker, saved):
                 return
             if row.opened:  # first, or its run would write the history again
                 await self._opener.close(row.opened)

@@ -28,6 +28,7 @@ from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import Setup
+from inspector.inspection.servers import hand_over
 from inspector.inspection.session import LOADING
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
@@ -38,7 +39,6 @@ from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets
 from inspector.store import recordings
-from inspector.store.history import History
 
 _SetupFor = Callable[[Target, Project | None], Setup]
 
@@ -363,7 +363,8 @@ class OpenCommands:
             and form.target.saved_id
             and masked_address(form.target) == masked_address(target)
         ):
-            await self._worker.compute(History(key_of(target)).move_to, form.target.saved_id)
+            await self._worker.compute(hand_over, target, form.target)
+            await self._space.navigator.marks.reload()
             self._address.forget(target)
         self._address.reload()
         if not form.is_persistent:
