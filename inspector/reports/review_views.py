@@ -129,7 +129,7 @@ class Total:
         number = sum(map(len, self.subjects_of.values()))
         if self.kind.is_name:
             number = len(self.skills_with)
-        return f"{number:,} in {count(len(self.subjects_of), 'skill')}"
+        return f"{number:,} found in {count(len(self.subjects_of), 'skill')}"
 
     def commonest_first(self) -> list[tuple[str, list[str]]]:
         return sorted(self.skills_with.items(), key=lambda pair: (-len(pair[1]), pair[0]))

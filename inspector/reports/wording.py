@@ -173,7 +173,7 @@ def host_lines(hosts: Sequence[HostRow]) -> list[HostLine]:
 
 def _outcome_and_reason(host: HostRow) -> tuple[str, str]:
     outcome, _, reason = host["summary"].replace("within its limits:", "has room for").partition(": ")
-    return outcome.replace("; it may load", "; may load"), reason
+    return outcome.replace("; it may load", "; may load").replace(" none", " no skills"), reason
 
 
 def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
@@ -185,10 +185,14 @@ def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
     reasons = {host["title"]: _outcome_and_reason(host)[1] for host in hosts}
     if len(set(reasons.values())) > 1:
         reason = "; ".join(f"{title}: {own}" for title, own in reasons.items())
+    elif len(hosts) > 1 and reason.startswith("it "):
+        reason = f"each {reason.removeprefix('it ')}"
     if len(hosts) > 1:
         verb, _, rest = outcome.partition(" ")
         outcome = f"{_PLURAL_VERBS.get(verb, verb)} {rest}"
     if first["server_refusals"]:
+        if is_every_host and len(hosts) > 2:
+            names, outcome = f"None of the {len(hosts)} hosts", "loads any skill"
         return HostLine(names, outcome, reason, "all", hosts)
     if any(host["refused"] or host["at_risk"] or host["risks"] for host in hosts):
         return HostLine(names, outcome, reason, "some", hosts)

@@ -61,7 +61,7 @@ def test_a_total_in_the_overview_leads_to_its_heading(user, serve):
     user.pick(user.space.current.name)
     user.do(lambda: user.window.resize(1280, 480))
     page = user.detail.reviews.page
-    follow(user, user.detail.overview.about, "1 in 1 skill")
+    follow(user, user.detail.overview.about, "1 found in 1 skill")
     assert user.detail.tabs.front == "Review" and page.verticalScrollBar().value() > 0
 
 

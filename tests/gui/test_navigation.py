@@ -134,7 +134,7 @@ def test_lines_keep_a_readable_length_and_zoom_is_remembered(reader):
     reader.do(lambda: reader.window.resize(2400, 720))
     narrow = reader.detail.preview.page.viewport().width()
     margins = reader.detail.preview.page.viewportMargins()
-    assert narrow < 900 and margins.left() == margins.right() > 0
+    assert narrow < 900 and margins.left() == 0 < margins.right()
     reader.press("zoom-in")
     reader.press("zoom-in")
     assert reader.detail.preview.page.viewport().width() > narrow

@@ -12,6 +12,7 @@ import pytest
 import trustme
 from PySide6.QtWidgets import QLabel, QPushButton, QToolButton
 
+from inspector.config.servers.saved_servers import save_server
 from inspector.gui.detail.findings.steps import StepButtons
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.model.settings.target import ServerTarget
@@ -200,3 +201,36 @@ def test_verify_becomes_stop_and_the_address_has_half_the_toolbar(user, greeter)
     user.click(button)
     user.settle()
     assert button.text() == "Verify" and verdict(user) == "incomplete"
+
+
+def test_a_saved_server_that_cannot_be_opened_offers_its_form(user):
+    save_server(ServerTarget("docs", url="http://127.0.0.1:1/mcp", headers={"X-Team": "${NOT_SET}"}))
+    user.quit()
+    user.launch()
+    user.until(lambda: user.window.address.findText("docs") >= 0)
+    user.enter("docs")
+    user.until(user.window.notice.isVisible)
+    user.button(user.window.notice, "Edit the connection…")
+    form = user.dialog(ServerForm)
+    assert "${NOT_SET}" in form.fields["headers"].toPlainText()
+    user.button(form, "Cancel")
+
+
+@pytest.mark.parametrize(
+    ("response", "word"),
+    [(Http(404), "HTTP 404"), (Http(200, b"<html>"), "Bad reply"), (Http(401), "No access")],
+)
+def test_a_server_that_answered_is_not_called_unreachable(user, greeter, response, word):
+    greeter.on_http = lambda request, _: response if request.path == "/mcp" else Http(404)
+    user.open(greeter.http())
+    assert user.verdict.startswith(word) and len(user.banner.splitlines()) <= 4
+
+
+def test_a_wide_overview_has_no_empty_column_and_no_stretched_finding(user, greeter):
+    user.do(lambda: user.window.resize(1920, 1080))
+    user.open(greeter.http())
+    assert user.detail.overview.about.x() < 50
+    user.open("demo")
+    findings = user.detail.findings
+    assert user.detail.overview.about.x() > findings.width()
+    assert findings.card.height() == findings.card.sizeHint().height()

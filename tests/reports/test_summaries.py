@@ -26,13 +26,16 @@ def test_a_folder_is_valid_and_a_host_that_loads_nothing_is_in_the_headline(tmp_
     result = verify(PathTarget("skills", tmp_path))
     assert headline(result) == "1 of 2 skills fails · 1 error · 2 hosts would load no skill"
     worst = host_lines(describe_hosts(result))[0]
-    assert (worst.text, worst.loses) == ("FastMCP and TypeScript SDK load none", "all")
-    assert "1,100 characters" in worst.reason
+    assert (worst.text, worst.loses) == ("FastMCP and TypeScript SDK load no skills", "all")
+    assert worst.reason.startswith("each rejects") and "1,100 characters" in worst.reason
 
 
 def test_hosts_that_agree_share_a_line(greeter):
     [line] = host_lines(describe_hosts(verify(greeter.http())))
     assert (line.text, line.loses) == ("All 6 hosts load 1 of 1", "nothing")
+    del greeter.capabilities["extensions"]
+    [line] = host_lines(describe_hosts(verify(greeter.http())))
+    assert (line.text, line.loses) == ("None of the 6 hosts loads any skill", "all")
 
 
 def pages(document):

@@ -66,7 +66,7 @@ class Navigator(Panel):
         self.next_unreviewed = button("Next", lambda: None, "quiet")
         self.next_unreviewed.setToolTip(with_key("Go to the next unreviewed skill", "F9"))
         *by_status, unreviewed = self.chips.values()
-        self._review = container(row(unreviewed, self.progress, None, self.next_unreviewed, gap=8))
+        self._review = container(row(self.progress, None, unreviewed, self.next_unreviewed, gap=4))
         self._review.hide()
         controls = column(
             row(self.filter, self.search, gap=2),
@@ -126,14 +126,14 @@ class Navigator(Panel):
         name = self.missing_name if any(opened.result for opened in self._targets) else ""
         self.why.setText(f"Why is “{shorten(name, 24).replace('&', '&&')}” not here?")
         self.why.setVisible(bool(name))
+        has_skills = any(opened.skills.branches for opened in self._targets)
         for show, toggle in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
             if show is StatusFilter.FAILED:
                 number += sum(map(is_down, self._targets))
             toggle.setText(f"{show} {_short_number(number)}")
-            toggle.setVisible(
-                number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show)
-            )
+            is_useful = number > 0 or show in (StatusFilter.ALL, self._wanted.show)
+            toggle.setVisible(is_useful and (has_skills or self._wanted.show is not StatusFilter.ALL))
 
     def collapse_targets(self, targets: Collection[OpenTarget]) -> None:
         """Hide these targets' skills, so that every verdict is in view."""

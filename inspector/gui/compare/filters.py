@@ -30,7 +30,7 @@ _FILTERS = {
     "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that is hidden when rendered"),
     "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
-_RARE = ("Commands", "Hidden")  # filters that are shown only when they have matches or are checked
+_RARE = ("Commands", "Hidden")  # these have a row of their own, since all five do not fit in one
 
 
 def toggle_of(change: Change) -> Change:
@@ -75,9 +75,10 @@ class Filters(QWidget):
             set_icon(toggle, _FILTERS[name].icon)
             toggle.setToolTip(_FILTERS[name].purpose)
         usual = [toggle for name, toggle in self.only.items() if name not in _RARE]
+        self._only_label = label("Only", "muted")
         rows = (
             row(*self.toggles.values(), None, gap=4),
-            row(label("Only", "muted"), *usual, None, gap=4),
+            row(self._only_label, *usual, None, gap=4),
             row(*(self.only[name] for name in _RARE), None, gap=4),
         )
         self.setLayout(column(*rows, margins=(8, 8, 8, 6), gap=5))
@@ -105,10 +106,12 @@ class Filters(QWidget):
         for change, toggle in self.toggles.items():
             toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
             toggle.setEnabled(not self.wanted.concerns)
-        self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
+            # The files of a changed skill can be added, removed or the same, and the toggles hide those too.
+            has_files = any(toggle_of(file.change) is change for skill in skills for file in skill.files)
+            toggle.setVisible(counts[change] > 0 or has_files)
         concerns = [skill.concerns for skill in skills if skill.change.differs]
         for name, toggle in self.only.items():
             number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
             toggle.setText(f"{name} {number:,}")
-            toggle.setEnabled(number > 0)
-            toggle.setVisible(number > 0 or toggle.isChecked() or name not in _RARE)
+            toggle.setVisible(number > 0 or toggle.isChecked())
+        self._only_label.setVisible(not all(toggle.isHidden() for toggle in self.only.values()))

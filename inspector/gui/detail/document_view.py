@@ -1,4 +1,4 @@
-"""A rendered document in a centred column of readable width, with an outline of its headings beside it."""
+"""A rendered document in a column of readable width, with an outline of its headings beside it."""
 
 import bisect
 from collections import Counter
@@ -15,7 +15,7 @@ from inspector.gui.widgets.basics import Panel, row, set_font_size, tooltip
 from inspector.gui.widgets.rich import RichView
 from inspector.model.text import one_line, shorten
 
-_LINE_CHARACTERS = 120
+_LINE_CHARACTERS = 136
 _OUTLINE_WIDTHS = (200, 360)  # between these, it takes a quarter of the view
 _NARROWEST_WITH_OUTLINE = 720
 _FEWEST_HEADINGS = 4
@@ -80,8 +80,8 @@ class _Column(RichView):
     def _fit(self) -> None:
         widest = _LINE_CHARACTERS * self.fontMetrics().horizontalAdvance("the quick fox ") // 14
         spare = max(0, self.width() - widest - 2 * int(self.document().documentMargin()))
-        if spare // 2 != self.viewportMargins().right():
-            self.setViewportMargins(spare // 2, 0, spare // 2, 0)
+        if spare != self.viewportMargins().right():
+            self.setViewportMargins(0, 0, spare, 0)
 
 
 class ReadingView(Panel):

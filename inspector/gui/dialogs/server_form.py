@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.config.servers import saved_servers, variables
-from inspector.config.servers.masked import shown_for_editing, unmasked
+from inspector.config.servers.masked import masked, shown_for_editing, unmasked
 from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.basics import button, choice, column, field, label, row
@@ -186,11 +186,10 @@ class ServerForm(AsyncDialog):
         default.setProperty("role", "primary")
         default.setDefault(True)
         # Not wrapped, since the dialog's minimum height would allow for only one line.
-        note = label(
-            f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring.\n"
-            "${NAME} takes a value from the environment.",
-            "muted",
-        )
+        hint = "Secrets are saved in the system keyring. ${NAME} takes a value from the environment."
+        if masked(original) != original:
+            hint += f"\nLeave {MASK} as it is to keep a hidden secret."
+        note = label(hint, "muted")
         buttons = row(None, button("Cancel", self.reject), other, default)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
         self._command_lines = [self.fields[each.name] for each in self._rows if each in COMMAND_SETTINGS]

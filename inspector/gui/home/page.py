@@ -1,4 +1,4 @@
-"""The Home page: one table of the user's servers, and the buttons that verify and export them all."""
+"""The Home page: one table of the user's servers, and the button that verifies them all."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -63,15 +63,14 @@ class Home(Panel):
         self._targets = targets
         self._reading = Latest(worker)
         self.title = label(scale=1.5)
-        self.summary = ShortLabel("muted")
+        self.summary = ShortLabel()
         self.table = ServerList()
-        self.export = button("Export Report…", partial(self.action_wanted.emit, "export-all"))
         self.verify_all = button("Verify All", partial(self.action_wanted.emit, "verify-all"), "primary")
         self._others = row()
         self._other_widgets: list[QWidget] = []
 
         titles = column(self.title, self.summary, gap=2)
-        heading = row(titles, self.export, self.verify_all, margins=(8, 0, 8, 0), gap=8, grows=titles)
+        heading = row(titles, self.verify_all, margins=(8, 0, 8, 0), gap=8, grows=titles)
         more = [
             button(text, partial(self.action_wanted.emit, name), "quiet") for text, name in _ACTIONS.items()
         ]

@@ -100,6 +100,13 @@ def file_menu(
     quit: Callable[[], object],
 ) -> Menu:
     now = _Conditions(pages)
+
+    def export() -> object:
+        return together.export() if pages.is_at_home else exports.report()
+
+    def can_export() -> object:
+        return together.can_start() if pages.is_at_home else now.has_report()
+
     return [
         Action("home", "Home", pages.show_home, "Ctrl+Shift+H"),
         Action("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
@@ -113,7 +120,7 @@ def file_menu(
         Action("import", "Import from a Client…", opener.config, "Ctrl+I"),
         Action("record", "Record a Host…", opener.record_host),
         SEPARATOR,
-        Action("export", "Export Report…", exports.report, "Ctrl+E", now.has_report),
+        Action("export", "Export Report…", export, "Ctrl+E", can_export),
         Action(
             "export-skill",
             "Export Report of This Skill…",

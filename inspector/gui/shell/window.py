@@ -29,7 +29,7 @@ from inspector.gui.shell.relay_bar import RelayBar
 from inspector.gui.shell.status_bar import StatusBar
 from inspector.gui.targets.relays import Relays
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import column, container, recolour_icons, set_context_menu, set_icon
+from inspector.gui.widgets.basics import button, column, container, recolour_icons, set_context_menu, set_icon
 from inspector.gui.worker import Worker
 from inspector.model.text import one_line
 
@@ -48,6 +48,8 @@ class Window(QMainWindow):
         self._address_bar = AddressBar(self.worker, self.preferences)
         self.address = self._address_bar.box
         self.notice = Banner(closable=True)
+        self._edit_saved = button("Edit the connection…", lambda: self.commands["connection"].trigger())
+        self.notice.add_button(self._edit_saved)
         self._passing_notice: str | None = None
         self.projects = Projects(self, self.worker, given, ignored_rules)
         self.pages = Pages(self.worker, self._address_bar, self.projects)
@@ -127,7 +129,7 @@ class Window(QMainWindow):
             ),
             "Server": action_table.server_menu(pages, self.opener, self._target_commands, together),
             "Tools": action_table.tools_menu(pages, self._target_commands, self._edit_commands),
-            "Review": self._mark_commands.menu(),
+            "Marks": self._mark_commands.menu(),
             "View": [*view, *self.go_commands.zoom_menu()],
             "Go": self.go_commands.menu(),
             "Help": help_menu(self, lambda: self.commands.with_menus()),
@@ -136,12 +138,11 @@ class Window(QMainWindow):
     def _fill_toolbar(self) -> None:
         self.toolbar.setIconSize(QSize(16, 16))
         self.toolbar.toggleViewAction().setVisible(False)
-        for button in action_table.BEFORE_ADDRESS:
-            self._add_button(button)
+        for each in action_table.BEFORE_ADDRESS:
+            self._add_button(each)
         self.toolbar.addWidget(self.address)
-        made = {button.action: self._add_button(button) for button in action_table.AFTER_ADDRESS}
+        made = {each.action: self._add_button(each) for each in action_table.AFTER_ADDRESS}
         self._run_button = made["verify"]
-        self._run_button.setProperty("role", "primary")
         # Wide enough for either word, so that nothing moves.
         self._run_button.setMinimumWidth(2 * self.fontMetrics().horizontalAdvance("Verify"))
 
@@ -164,6 +165,11 @@ class Window(QMainWindow):
         if self._run_button.defaultAction() is not action:
             self._run_button.removeAction(self._run_button.defaultAction())
             self._run_button.setDefaultAction(action)
+        # Every other page has a primary button of its own.
+        role = "primary" if self.pages.currentWidget() is self.workspace else ""
+        if self._run_button.property("role") != role:
+            self._run_button.setProperty("role", role)
+            self._run_button.style().polish(self._run_button)
 
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
@@ -178,7 +184,7 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         space = self.workspace
-        self.worker.failed.connect(self.notice.say)
+        self.worker.failed.connect(self._say_failure)
         self.worker.notified.connect(lambda text: self.notice.say(text, NOTICE))
         self.worker.waiting.connect(self._say_while_busy)
         self.relays.started.connect(lambda path: self.worker.start(self.opener.path(path)))
@@ -210,6 +216,12 @@ class Window(QMainWindow):
             self.worker.start(outcome)
         self._refresh()
 
+    def _say_failure(self, text: str) -> None:
+        """Show an error. If it is about the saved server in the address bar, offer to edit that."""
+        self.notice.say(text)
+        name = self.address.text
+        self._edit_saved.setVisible(name in self._address_bar.saved_names and f" {name}" in text)
+
     def _say_while_busy(self, text: str) -> None:
         self.notice.say(text, NOTICE)
         self._passing_notice = self.notice.text.text()
@@ -224,8 +236,7 @@ class Window(QMainWindow):
         opened = self.workspace.current
         self.commands.refresh()
         self._show_verify_or_stop()
-        for button in (self.pages.home.verify_all, self.pages.home.export):
-            button.setEnabled(self.all_targets.can_start())
+        self.pages.home.verify_all.setEnabled(self.all_targets.can_start())
         if not self.pages.is_busy and self.notice.text.text() == self._passing_notice:
             self.notice.hide()
         self.setWindowTitle(f"{one_line(opened.name)} — {TITLE}" if opened else TITLE)

@@ -51,7 +51,8 @@ class Workspace(QWidget):
         self.back_forward = BackForward()
         self.top = splitter((self.side, 390), (self.detail, 890))
         self.drawer = Drawer(self.top, self.panes)
-        self.top.setStretchFactor(1, 1)
+        self.top.setStretchFactor(0, 1)
+        self.top.setStretchFactor(1, 4)
         self.setLayout(column(self.drawer))
 
         self.navigator.tree.payload_chosen.connect(self._show)

@@ -42,13 +42,22 @@ class Banner(QFrame):
         if closable:
             layout.addWidget(icon_button("close", "Dismiss", self.hide), alignment=Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)
+        self._row = layout
+        self._buttons: list[QWidget] = []
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
+
+    def add_button(self, button: QWidget) -> None:
+        """Put a button after the text. Each new message hides it."""
+        self._row.insertWidget(2, button)
+        self._buttons.append(button)
 
     def show_markup(self, badge: Badge, markup: str) -> None:
         """Show HTML that a template rendered."""
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
         self.text.setText(markup)
+        for each in self._buttons:
+            each.hide()
         if self.property("tone") != badge.tone:
             self.setProperty("tone", str(badge.tone))
             self.style().polish(self)

@@ -49,12 +49,15 @@ class MarksDelegate(QStyledItemDelegate):
 
 
 class QuietMarksDelegate(MarksDelegate):
-    """Draws a muted badge as only its icon. Any other keeps its first word, at the cost of a long name."""
+    """Keeps a badge's first word, at the cost of a long name. A muted badge of several words is an icon."""
 
     _elision = Qt.TextElideMode.ElideRight
 
     def _fitted(self, marks: Sequence[Badge], name: str, metrics: QFontMetrics, room: int) -> Sequence[Badge]:
-        marks = [mark._replace(word="") if mark.tone is theme.Tone.MUTED else mark for mark in marks]
+        marks = [
+            mark._replace(word="") if mark.tone is theme.Tone.MUTED and " " in mark.word else mark
+            for mark in marks
+        ]
         if _width_of(marks, metrics) + metrics.horizontalAdvance(name) <= room:
             return marks
         short = [mark._replace(word=mark.word.partition(" ")[0]) for mark in marks]

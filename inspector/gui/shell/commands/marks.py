@@ -1,4 +1,4 @@
-"""The Review menu: approving and rejecting skills, and stepping through the rest."""
+"""The Marks menu: approving and rejecting skills, and stepping through the rest."""
 
 from functools import partial
 
