@@ -126,7 +126,7 @@ def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
 
 @CAUSES.define(
     "no-oauth-metadata",
-    "The server requires a token, and no OAuth metadata is found",
+    "The server requires a token, and offers no way to sign in",
     f"{_PASS_A_TOKEN} To offer sign-in, serve /.well-known/oauth-protected-resource.",
 )
 def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
