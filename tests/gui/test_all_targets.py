@@ -76,7 +76,7 @@ def verify_all(user):
 
 
 def exported(user, path):
-    user.click(user.window.pages.home.export)
+    user.press("export")
     user.choose_path(path)
     user.until(path.exists)
     return json.loads(path.read_bytes())
@@ -135,13 +135,14 @@ def test_the_morning_check(user, saved, tmp_path):
     assert all("checked 2" in row["remark"] for row in report["targets"])
 
     click(user, "broken")
-    assert user.space.place.uri == "skill://greet/notes.md"
+    assert user.verdict.startswith("1 of 1 skill fails") and "greet/notes.md" in user.banner
     assert user.space.navigator.chips["Failed"].text() == "Failed 2"  # a skill, and the server that is down
     user.press("home")
     click(user, "edited", CHANGES)
     (skill,) = user.window.compare.comparison.skills
     assert [file.file.path for file in skill.files if file.change.differs] == ["notes.md"]
-    user.press("home")
+    user.button(user.window.compare, "Close")
+    assert user.window.pages.home.isVisible()
     restart(user)
     assert shown(user, "Result", CHANGES.title) == expected | {"edited": "Passed | "}
 

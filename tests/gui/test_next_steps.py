@@ -204,11 +204,11 @@ def test_verify_becomes_stop_and_the_address_has_half_the_toolbar(user, greeter)
 
 
 def test_a_saved_server_that_cannot_be_opened_offers_its_form(user):
-    save_server(ServerTarget("docs", url="http://127.0.0.1:1/mcp", headers={"X-Team": "${NOT_SET}"}))
+    save_server(ServerTarget("billing", url="http://127.0.0.1:1/mcp", headers={"X-Team": "${NOT_SET}"}))
     user.quit()
     user.launch()
-    user.until(lambda: user.window.address.findText("docs") >= 0)
-    user.enter("docs")
+    user.until(lambda: user.window.address.findText("billing") >= 0)
+    user.enter("billing")
     user.until(user.window.notice.isVisible)
     user.button(user.window.notice, "Edit the connection…")
     form = user.dialog(ServerForm)

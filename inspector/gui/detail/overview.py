@@ -68,17 +68,21 @@ class Overview(QScrollArea):
             self.ensureVisible(0, self.about.y() + self.about.cursorRect().center().y())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_wide = self.width() >= _TWO_COLUMNS_FROM
+        self._arrange()
+        super().resizeEvent(event)
+
+    def _arrange(self) -> None:
+        is_wide = self.width() >= _TWO_COLUMNS_FROM and not self.findings_slot.isEmpty()
         direction = QBoxLayout.Direction
         self._columns.setDirection(direction.LeftToRight if is_wide else direction.TopToBottom)
         self._columns.setSpacing(32 if is_wide else 12)
         self._columns.setStretch(0, 3 if is_wide else 0)
         self._columns.setStretch(1, 2 if is_wide else 0)
         self.widened.emit(is_wide)
-        super().resizeEvent(event)
 
     def show_result(self, opened: OpenTarget, result: Result) -> None:
         self._opened = opened
+        self._arrange()
         self.refresh_verdict()
         capture = result.capture
         server = describe_target(capture)

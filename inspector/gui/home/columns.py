@@ -58,7 +58,10 @@ def row_badge(row: HomeRow) -> Badge:
 def overall(rows: Sequence[HomeRow]) -> str:
     """Count the rows by their result, with the worst first."""
     found = sorted(map(row_badge, rows), key=lambda badge: _WORST_FIRST.index(badge.tone))
-    words = Counter("running" if badge.word.endswith("…") else badge.word.lower() for badge in found)
+    words = Counter(
+        "running" if badge.word.endswith("…") else badge.word.lower().replace("http", "HTTP")
+        for badge in found
+    )
     parts = [", ".join(f"{number:,} {word}" for word, number in words.items())]
     if losing := sum(bool(row.last and row.last.host_loses) for row in rows):
         parts.append(f"a host may lose skills of {count(losing, 'server')}")

@@ -38,6 +38,7 @@ class Pages(QStackedWidget):
         self._projects = projects
         self._sides = Sides(worker, self.workspace.targets, projects.target_of)
         self._offering = Latest(worker)
+        self._came_from_home = False
         self.compare = CompareView(worker, self._sides.typed)
         self.console = ConsoleView(worker)
         for page in (self.welcome, self.home, self.workspace, self.compare, self.console):
@@ -50,7 +51,7 @@ class Pages(QStackedWidget):
         self.workspace.findings.versions_wanted.connect(self._compare_replicas)
         self.workspace.detail.overview.changes_wanted.connect(self.compare_with_last)
         self.compare.changed.connect(self.changed)
-        self.compare.closed.connect(self.show_workspace)
+        self.compare.closed.connect(self._go_back)
         self.console.closed.connect(self.show_workspace)
         self.workspace.changed.connect(self.console.refresh)
 
@@ -130,7 +131,7 @@ class Pages(QStackedWidget):
         current = self.workspace.current
         others = [opened for opened in self.workspace.targets if opened is not current]
         if self.is_comparing:
-            self.show_workspace()
+            self._go_back()
         elif current is None:
             self._show_compare("", "")
         elif others:
@@ -140,12 +141,13 @@ class Pages(QStackedWidget):
         else:
             self._show_compare("", label_of(current))
 
-    def compare_with_last(self) -> None:
+    def compare_with_last(self, *, from_home: bool = False) -> None:
         current = self.workspace.current
         if current and current.unseen:
             self._show_compare(*unseen_labels(current))
         elif current and earlier(current):
             self._show_compare(label_of(current, earlier(current)[0]), label_of(current))
+        self._came_from_home = from_home
 
     def toggle_large_traffic(self) -> None:
         self.show_workspace()
@@ -174,9 +176,15 @@ class Pages(QStackedWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Cancel) and (self.is_comparing or self.is_in_console):
-            self.show_workspace()
+            self._go_back()
         else:
             super().keyPressEvent(event)
+
+    def _go_back(self) -> None:
+        if self.is_comparing and self._came_from_home:
+            self.show_home()
+        else:
+            self.show_workspace()
 
     def _show_home_or_welcome(self) -> None:
         self.setCurrentWidget(self.home if self.home.rows else self.welcome)
@@ -205,6 +213,7 @@ class Pages(QStackedWidget):
             self._show_compare(labels[1], labels[0])  # the rarer version is more often the stale one
 
     def _show_compare(self, old: str, new: str) -> None:
+        self._came_from_home = False
         self.setCurrentWidget(self.compare)
         self.compare.tree.setFocus()
         names = [*self._address.project_names, *self._address.saved_names]

@@ -12,8 +12,14 @@ from inspector.store.standing import RunSummary
 UNREACHABLE = "Unreachable"
 NO_ACCESS = "No access"
 BUILD_FAILED = "Build failed"
+BAD_REPLY = "Bad reply"
 
-_OTHER_OUTAGES = {FailureKind.UNAUTHORIZED: NO_ACCESS, FailureKind.BUILD: BUILD_FAILED}
+_OTHER_OUTAGES = {
+    FailureKind.UNAUTHORIZED: NO_ACCESS,
+    FailureKind.BUILD: BUILD_FAILED,
+    FailureKind.ERROR: BAD_REPLY,
+    FailureKind.MALFORMED: BAD_REPLY,
+}
 _NOT_THE_SERVERS_FAULT = (FailureKind.INPUT, FailureKind.LIMIT, FailureKind.THROTTLED)
 
 
@@ -24,6 +30,8 @@ def outage_word(result: Result) -> str | None:
         return None
     if result.capture.origin.kind is not Kind.SERVER or result.skills or result.verdict is Verdict.FAILED:
         return None
+    if failure.kind is FailureKind.HTTP and failure.http_status:
+        return f"HTTP {failure.http_status}"
     return _OTHER_OUTAGES.get(failure.kind, UNREACHABLE)
 
 

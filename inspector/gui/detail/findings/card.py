@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QBoxLayout, QLabel, QMenu, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLabel, QMenu, QSizePolicy, QWidget
 
 from inspector.checks.rules import RULES
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
@@ -96,6 +96,7 @@ class PageFindings(QWidget):
         parts = row(self._icon, body, stepper, margins=(12, 0, 6, 5), gap=0, grows=body)
         self.card = Panel(parts, "finding")
         self.setLayout(column(self.card, self.others, gap=6))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
 
     def _step_button(self, drawing: str, purpose: str, key: str, direction: int) -> QWidget:
@@ -159,7 +160,8 @@ class PageFindings(QWidget):
 
     def _show_card(self, place: TreeSelection, finding: Finding, places: int) -> None:
         badge = badges.of_finding(finding)
-        if finding.incomplete and self._result and outage_word(self._result):
+        is_outage = bool(finding.incomplete and self._result and outage_word(self._result))
+        if is_outage:
             badge = badges.FAILED
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
         self._icon.setAccessibleName(badge.word)
@@ -181,6 +183,7 @@ class PageFindings(QWidget):
             title=title_of(finding),
             rule=RULES[finding.rule],
             where=where,
+            is_outage=is_outage,
             other_places=places - 1,
             cut_at=None if finding == self._whole else _MESSAGE_CHARACTERS,
             show_whole=partial(self._show_whole, place, finding, places),

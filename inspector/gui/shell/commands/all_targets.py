@@ -25,7 +25,6 @@ from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.inspection.side_by_side import unopened
 from inspector.model.errors import InputError
-from inspector.model.results.findings import Severity
 from inspector.model.results.result import Policy, Result
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget
@@ -55,7 +54,7 @@ class AllTargetsCommands:
         self._exports = exports
         self._stopping: asyncio.Event | None = None  # set while the targets are being verified
         pages.stopping.connect(self._stop)
-        self._home.table.opened.connect(lambda row: worker.start(self._show(row)))
+        self._home.table.opened.connect(lambda row: worker.start(self._load(row)))
         self._home.table.changes_wanted.connect(lambda row: worker.start(self._show_changes(row)))
         self._add_row_actions()
 
@@ -121,7 +120,7 @@ class AllTargetsCommands:
                 signal.connect(lambda: action.setEnabled(bool(table.item and applies(table.item))))
             table.addAction(action)
 
-        add("Show Last Result", "", self._show, bool)
+        add("Show Last Result", "", self._load, bool)
         add("Show Changes", "Ctrl+Shift+D", self._show_changes, lambda row: row.standing.unseen)
         add("Mark Changes as Seen", "", self._mark_seen, lambda row: row.standing.unseen)
         add("Verify", "F5", self._verify_one, lambda row: not (row.opened and row.opened.progress))
@@ -156,16 +155,9 @@ class AllTargetsCommands:
             await opened.load_last()
         return opened
 
-    async def _show(self, row: HomeRow) -> None:
-        opened = await self._load(row)
-        findings = opened.result.findings if opened.result else ()
-        errors = [finding for finding in findings if finding.severity is Severity.ERROR]
-        if errors and self._space.place == TreeSelection(opened):
-            self._space.select_finding(errors[0])
-
     async def _show_changes(self, row: HomeRow) -> None:
         if await self._load(row) is self._space.current:
-            self._pages.compare_with_last()
+            self._pages.compare_with_last(from_home=True)
 
     async def _mark_seen(self, row: HomeRow) -> None:
         opened = self._opened(row)

@@ -261,8 +261,12 @@ class OpenCommands:
         if current and current.typed == text and isinstance(current.target, ServerTarget):
             await self.edit_current()
             return
-        target = None
-        if text:
+        target: Target | None = None
+        if text and not await self._projects.is_server_name(text):
+            # A saved server is edited as it is stored, so a missing variable or secret does not stop that.
+            saved = await self._worker.compute(saved_servers.find_saved, text)
+            target = saved.public if saved else None
+        if text and target is None:
             target = await self._projects.target_of(text)
             last = self._address.settings.recall(target)
             if last and isinstance(target, ServerTarget):
