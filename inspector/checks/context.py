@@ -1,5 +1,6 @@
 """The inputs of checks: a `Catalog` for the whole server, and a `SkillContext` for one skill."""
 
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -195,6 +196,15 @@ class SkillContext:
         """Return the served bytes of a file, if it was read."""
         read = self.skill.reads.get(uri or "")
         return self.shared.blobs.get(read.digest) if read else None
+
+    def is_excerpt(self, uri: str | None) -> bool:
+        """Return whether a loose skill's text need not be its file: it may be wrapped, or only the body."""
+        row = self.entry.row_for(uri or "")
+        if not self.shared.has_loose_skills or row is None:
+            return False
+        if uri != self.skill_file:
+            return "prompt" in row.raw
+        return len(row.raw) > 1 or not (self.content(uri) or b"").lstrip(BOM_UTF8).startswith(b"---")
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Yield the URI and text of each file that was read and is UTF-8."""

@@ -19,9 +19,12 @@ from inspector.checks.over_budget import catalog_findings, losses_for_size
 from inspector.checks.replicas.judging import Assessment, shared_assessment, with_change_as_cause
 from inspector.checks.replicas.versions import split_of
 from inspector.checks.rules import (
+    FORMAT_CHECKS,
+    LOOSE_SERVER_CHECKS,
     RULES,
     SERVER_CHECKS,
     SKILL_CHECKS,
+    TEXT_CHECKS,
     integrity,
     replicas,
     source_folder,
@@ -92,8 +95,11 @@ def _assess(
             checkpoint()
         if only is None or skill.entry.uri in only:
             judged.append(judge_skill(skill, catalog))
+    for_hosts = Catalog(capture.without_loose_skills()) if capture.has_loose_skills else catalog
+    server_findings: list[Finding] = []
     with capture.secrets.activate():
-        server_findings = [finding for check in SERVER_CHECKS for finding in check(catalog)]
+        for check in SERVER_CHECKS:
+            server_findings += check(catalog if check in LOOSE_SERVER_CHECKS else for_hosts)
     all_reads_failed = integrity.all_reads_failed(catalog)
     if all_reads_failed:
         server_findings.append(all_reads_failed)
@@ -116,10 +122,14 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
 
 def _judge_skill(context: SkillContext) -> SkillResult:
     files, findings = integrity.judge_files(context)
-    drift, drift_findings = integrity.judge_frontmatter(context, files)
+    is_loose = context.shared.has_loose_skills
+    drift, drift_findings = ([], []) if is_loose else integrity.judge_frontmatter(context, files)
     files, disk_findings = source_folder.compare_with_disk(context, files)
     findings += drift_findings + disk_findings
-    for check in SKILL_CHECKS:
+    checks = SKILL_CHECKS
+    if is_loose:
+        checks = TEXT_CHECKS if context.is_excerpt(context.skill_file) else [*FORMAT_CHECKS, *TEXT_CHECKS]
+    for check in checks:
         findings += check(context)
     skill = context.skill
     findings = [replace(each, skill=skill.key, reply=each.reply or skill.listed_in) for each in findings]
@@ -131,7 +141,7 @@ def _judge_skill(context: SkillContext) -> SkillResult:
         findings=tuple(findings),
         served_frontmatter=_served_frontmatter(context, has_drift=bool(drift)),
         drift=tuple(drift),
-        losses=(*losses_of_skill(context, files), *losses_for_size(context)),
+        losses=() if is_loose else (*losses_of_skill(context, files), *losses_for_size(context)),
     )
     return replace(result, status=_status(result, context.shared))
 
@@ -166,7 +176,7 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     skills = [_with_policy(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
     with capture.secrets.activate():
-        losses = losses_by_host(capture, skills, policy.hosts)
+        losses = {} if capture.has_loose_skills else losses_by_host(capture, skills, policy.hosts)
     undecided = undecided_skills(skills)
     hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
@@ -328,6 +338,11 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         yield "The verdict holds if the folder is served over MCP. Loading skills from disk was not checked."
     if capture.origin.kind is not Kind.SERVER:
         yield "No server was contacted, so the protocol rules do not apply."
+    elif capture.has_loose_skills:
+        yield "Skills that are plain resources or prompts have no digests, so only their text was checked."
+        if capture.lists_only_skill_files:
+            yield "They may have further files, such as behind a tool, so missing files cannot be detected."
+        return
     elif skills and capture.handshake and not capture.handshake.reads_directories:
         yield "The server has no directory reads, so files missing from a manifest cannot be detected."
     if capture.lists_only_skill_files:

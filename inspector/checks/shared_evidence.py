@@ -31,6 +31,7 @@ class SharedEvidence:
     blobs: Blobs
     secrets: frozenset[str]  # messages are masked before they are shortened
     lists_only_skill_files: bool
+    has_loose_skills: bool
     is_recording: bool
     has_source: bool
 
@@ -46,6 +47,7 @@ class SharedEvidence:
             blobs=capture.blobs,
             secrets=frozenset(capture.secrets),
             lists_only_skill_files=capture.lists_only_skill_files,
+            has_loose_skills=capture.has_loose_skills,
             is_recording=capture.visit is not None,
             has_source=capture.source is not None,
         )

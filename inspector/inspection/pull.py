@@ -61,7 +61,7 @@ class Puller:
             return _not_pulled(result)
         if outer is None:
             self._copies.folder_for(skill.entry)  # fail before reading anything
-        if self._is_live:
+        if self._is_live and not self._catalog.capture.has_loose_skills:  # those have no digests
             result = await self._fetch(skill)
         if result.status is not SkillStatus.VERIFIED:
             return _not_pulled(result)

@@ -15,6 +15,7 @@ DIRECTORY_DEPTH = 32
 DIRECTORY_CHILDREN = 20_000
 FOLDER_LINKS = 64
 MENTIONS = 200
+LOOSE_REQUESTS = 5_000  # to find skills that are plain resources or prompts
 DIRECT_REQUESTS = 24  # of the missing items, this many are requested by their URIs
 STARTUP_LOG_LINES = 250
 FRONTMATTER_BYTES = 1 * MIB

@@ -113,7 +113,7 @@ def _results_in(capture: Capture) -> Iterator[CacheableResult]:
     for pages in (capture.pages, capture.resource_pages, capture.tool_pages):
         if pages:
             yield CacheableResult(CacheKey(pages[0].method), pages)
-    for skill in capture.skills:
+    for skill in capture.without_loose_skills().skills:
         if skill.fresh:
             yield CacheableResult(CacheKey(GET, skill.fresh.params["uri"]), [skill.fresh])
         for uri, read in skill.reads.items():

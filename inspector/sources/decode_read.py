@@ -39,6 +39,20 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
         return Read(replace(kept, failure=Failure(FailureKind.LIMIT, message, next_step=next_step)))
 
 
+def read_of_prompt(reply: Reply, blobs: Blobs) -> Read:
+    """Return the result of `prompts/get` as the read of one file, which has the text of all its messages."""
+    if reply.failure:
+        return Read(reply)
+    parts = (member(message, "content") for message in items(reply.result, "messages"))
+    text = "\n\n".join(
+        filter(None, (string(part, "text") or string(part, "resource", "text") for part in parts))
+    )
+    as_file = {"contents": [{"uri": "", "text": text, "mimeType": "text/markdown"}]}
+    read = read_of(replace(reply, params={"uri": ""}, result=as_file), blobs)
+    kept = replace(read.reply, params=reply.params, result={"messages": length_note(len(text))})
+    return replace(read, reply=kept)
+
+
 def _item_for(uri: str, contents: list[Json]) -> Json:
     for item in contents:
         if member(item, "uri") == uri:

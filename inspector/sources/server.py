@@ -87,8 +87,11 @@ class ServerSource:
         if refusal and refusal.answered and self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
             if found := await drafts.find_draft(self._resource_pages, self.reader):
-                self._draft, entries = found
-                on_skills(self._index.add(entries, Found.DRAFT, None))
+                on_skills(self.add_draft(*found))
+
+    def add_draft(self, draft: Draft, entries: list[Json]) -> list[Skill]:
+        self._draft = draft
+        return self._index.add(entries, Found.DRAFT, None)
 
     async def look_up(self, wanted: Iterable[str], found: Found) -> list[Skill]:
         """Call `skills/get` for each URI that is not listed, and return the skills that it finds."""

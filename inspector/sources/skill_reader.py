@@ -10,8 +10,8 @@ from inspector.model import limits, uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import DIRECTORY_TYPE, Found, Skill
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Read, Reply
-from inspector.model.values import items, member, same, string
-from inspector.sources.decode_read import read_of
+from inspector.model.values import Json, items, member, same, string
+from inspector.sources.decode_read import read_of, read_of_prompt
 from inspector.sources.paging import follow_pages
 from inspector.sources.wire.client import Client
 
@@ -43,6 +43,14 @@ class SkillReader:
         if read.reply.failure and read.reply.result is not None:
             self.client.end(read.reply.failure)  # the disk is full, so no later read can be saved
         return read
+
+    async def read_loose(self, row: Json) -> Read:
+        """Read a file of a loose skill. Its row names a `prompt` or `resource` if `uri` is made up."""
+        if "prompt" in row:
+            return read_of_prompt(
+                await self.client.request("prompts/get", {"name": row["prompt"]}), self.blobs
+            )
+        return await self.read(row.get("resource", row["uri"]))
 
     async def gather(
         self,
@@ -109,6 +117,10 @@ class _Gathering:
         if self._client.failure:
             return
         row = self._rows.get(uri)
+        if row and self._skill.found is Found.DRAFT and row.raw.keys() & {"prompt", "resource"}:
+            self._reads[uri] = await self._reader.read_loose(row.raw)
+            self._on_read()
+            return
         size = row.size if row else None
         read = self._reads[uri] = await self._reader.read(uri, size)
         self._on_read()

@@ -85,7 +85,7 @@ PLACES = {
         {"tools": [tool("get_skill", "- name: one of\n- refunds: Pays back.", name={"type": "string"})]},
         "1 skill (refunds)",
     ),
-    "a tool each": ({"tools": [tool("skill_refunds")]}, "1 skill (refunds), as in skill_refunds"),
+    "a tool each": ({"tools": [tool("skill_refunds")]}, "tools/list has skill_refunds. The inspector never"),
     "prompt": ({"prompts": ["skill-refunds", "summarise"]}, "prompts/list has 1 skill (refunds)"),
     "template and enum": (
         {"templates": ["docs://skills/{id}"], "tools": [LOADER], "texts": {"docs://skills/refunds": REFUNDS}},

@@ -79,4 +79,14 @@ def checks_in(module: ModuleType, takes: type) -> Iterator[Callable[[Any], Itera
 
 RULES: Mapping[str, Rule] = {rule.name: rule for module in RULE_GROUPS.values() for rule in rules_in(module)}
 SKILL_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, SkillContext)]
+# Skills that are plain resources or prompts have no entry, and no host's rules apply to their URIs.
+TEXT_CHECKS = [
+    check
+    for module in (content, paths, tools, source_folder, completeness)
+    for check in checks_in(module, SkillContext)
+]
+FORMAT_CHECKS = list(checks_in(skill_format, SkillContext))
+LOOSE_SERVER_CHECKS = {
+    check for module in (unlisted, source_folder, completeness) for check in checks_in(module, Catalog)
+}
 SERVER_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, Catalog)]

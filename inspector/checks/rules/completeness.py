@@ -58,7 +58,7 @@ RUN_CUT_SHORT = _incomplete(
 )
 NO_SKILLS_EXTENSION = _incomplete(
     "no-skills-extension",
-    "Server does not offer skills",
+    "Server offers no skills through the extension",
     "It does not declare the skills extension, and does not serve skills in any draft format.",
     f'To serve skills, declare capabilities.extensions["{EXTENSION}"] and implement skills/list.',
     f"{SKILLS_SPEC}#capability-negotiation",
@@ -174,6 +174,8 @@ def check_run(catalog: Catalog) -> Iterator[Finding]:
     if is_server and not offers_skills(capture):
         message = f"The server does not declare {EXTENSION}."
         cause = explain_no_skills(capture)
+        if cause and cause.name == "skills-not-deployed" and capture.source and capture.source.skills:
+            message = f"The source folder has skills, but the server has none in any form. {message}"
         yield NO_SKILLS_EXTENSION.finding(message, cause=cause, evidence=traces_found(capture), reply=last)
     elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
         cause = explain_failure(last.failure, capture)

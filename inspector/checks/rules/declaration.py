@@ -92,6 +92,7 @@ def _misplaced_declaration(handshake: Handshake) -> str | None:
 
 def offers_skills(capture: Capture) -> bool:
     """Return whether the server offers skills in any form, including a draft or a wrong declaration."""
+    capture = capture.without_loose_skills()
     handshake = capture.handshake
     if handshake and (handshake.declaration is not None or _misplaced_declaration(handshake)):
         return True

@@ -4,12 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from inspector.checks.causes.failures.process import source_errors
+from inspector.checks.causes.inventory.advice import unoffered_skills
+from inspector.checks.causes.inventory.traces import Inventory
 from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
+from inspector.checks.rules.declaration import offers_skills
+from inspector.content import frontmatter
 from inspector.model.evidence.capture import HAS_CREDENTIAL, MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding, Part, Severity, unfolded
@@ -36,6 +41,15 @@ SOURCE_NOT_COMPARED = Rule(
     completeness.MAKE_READABLE,
     f"{SKILLS_SPEC}#resources",
     incomplete=True,
+    verdict_only=True,
+)
+SOURCE_INVALID = Rule(
+    "source-invalid",
+    Severity.WARNING,
+    "Source folder has an invalid skill",
+    "A server may skip such a skill, or fail to load any. A host would reject it too.",
+    "Correct the SKILL.md. Verify the folder itself to see each error with its line and its fix.",
+    f"{SKILLS_SPEC}#resources",
     verdict_only=True,
 )
 CREDENTIALS_SERVED = Rule(
@@ -98,6 +112,9 @@ def compare_with_disk(
             compared.append(file)
             continue
         disk = _on_disk(context, local, file)
+        if disk.stamp and context.is_excerpt(file.uri) and _has_body(context, file.uri, disk.stamp.digest):
+            compared.append(replace(file, disk=replace(disk, odd=None)))
+            continue
         compared.append(replace(file, disk=disk))
         problem = _difference(file, disk)
         if problem:
@@ -115,6 +132,15 @@ def compare_with_disk(
     findings += [_not_compared(gap) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
     return compared, findings
+
+
+def _has_body(context: SkillContext, uri: str | None, on_disk: str | None) -> bool:
+    """Return whether a served text contains a file on disk, apart from frontmatter and white space."""
+    content = context.shared.blobs.get(on_disk)
+    served = (context.content(uri) or b"").decode(errors="replace")
+    return content is not None and " ".join(frontmatter.parse(content).body.split()) in " ".join(
+        served.split()
+    )
 
 
 def _server_digest(file: FileResult) -> str | None:
@@ -199,17 +225,30 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
     for path in context.on_disk:
         if path in served:
             continue
+        if context.shared.has_loose_skills and not _is_needed(context, path):
+            continue
         if context.knows_all_files:
             cause = context.catalog.once(missing_causes).get((context.skill.key, path))
             refusal = _refusal(context.catalog, context.on_disk[path].uri)
             message = f"{path} is on disk, but is not listed.{refusal}"
-            yield SOURCE_DIFFERS.finding(message, cause=cause, about=path)
+            fix = None
+            if context.shared.has_loose_skills:
+                message = f"The text refers to {path}, which is on disk, but no resource or prompt has it."
+                fix = "Serve the skill's other files too, and not only its SKILL.md."
+            yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=path)
         elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
                 f"{path} is on disk, and the server does not list the skill's files.",
                 fix="List the skill's files, or support directory reads.",
                 about=path,
             )
+
+
+def _is_needed(context: SkillContext, path: str) -> bool:
+    """Return whether a loose skill sends the model to a file, which it has no other way to get."""
+    folder, _, name = path.rpartition("/")
+    is_named = any(name in text or (folder and f"{folder}/" in text) for _, text in context.texts())
+    return context.knows_all_files and is_named
 
 
 def _refusal(catalog: Catalog, local_uri: str) -> str:
@@ -277,10 +316,14 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         return
     for gap in catalog.source_omissions.other_gaps(is_narrowed=False):
         yield _not_compared(gap)
-    if not capture.listed_whole:
-        return
     served = {skill.key for skill in catalog.on_disk.values()}
     unserved = [skill for skill in capture.source.skills if skill.key not in served]
+    if not capture.listed_whole:
+        if offers_skills(capture):
+            return
+        inventory = Inventory(capture)
+        unnamed = unoffered_skills(inventory) if inventory.names_every_skill else []
+        unserved = [skill for skill in unserved if skill in unnamed]
     hint = ""
     if capture.expected_skills is not None:
         # `skill-missing` reports a glob that matches nothing.
@@ -289,10 +332,18 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
     elif capture.origin.has_credentials:
         hint = " If this caller should get only some skills, list them as `skills` in the project file."
     for skill in unserved:
-        message = f"The skill {skill.entry.name} is on disk, but is not listed.{_refusal(catalog, skill.key)}"
+        name = skill.entry.name or skill.label
+        message = f"The skill {name} is on disk, but is not listed.{_refusal(catalog, skill.key)}"
         cause = catalog.once(missing_causes).get((None, skill.key))
         fix = (cause or SOURCE_DIFFERS).fix + hint
         yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key)
+
+
+def check_source_errors(catalog: Catalog) -> Iterator[Finding]:
+    """Report the folder's own errors, if the server has no skill in which they could show."""
+    capture = catalog.capture
+    for path, error in () if capture.skills or capture.only else source_errors(capture):
+        yield SOURCE_INVALID.finding(f"{path}: {error}", about=path)
 
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:

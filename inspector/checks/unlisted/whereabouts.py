@@ -46,6 +46,7 @@ _ONLY = {
     TracePlace.MANIFEST: "a file of another skill",
     TracePlace.TOOL: "a tool or its argument",
     TracePlace.PROMPT: "a prompt",
+    TracePlace.HANDSHAKE: "a name in the handshake",
 }
 
 

@@ -13,6 +13,7 @@ from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
 from inspector.inspection.run.live_server import LiveServer, own_identity
 from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
+from inspector.inspection.run.project_files import missing_script
 from inspector.inspection.run.sampling import SamplingPass
 from inspector.inspection.run.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
@@ -98,13 +99,20 @@ class Capturer:
                     self._recording,
                 )
                 self._so_far = await on_thread(read)
-            elif await self._prepare(initial, options, report):
-                if options.source_folder:
+            else:
+                is_ready = await self._prepare(initial, options, report)
+                # A build may be what makes the folder.
+                if options.source_folder and (is_ready or options.source_folder.is_dir()):
                     source = await on_thread(partial(_read_source, options.source_folder, initial.blobs))
                     initial = replace(initial, source=source)
-                await self._capture_server(initial, options, report)
+                    self._so_far = replace(self._so_far, source=source)
+                if is_ready:
+                    await self._capture_server(initial, options, report)
             if self.server.started:
                 self._so_far = await self.server.started.with_outcome(self._so_far, initial)
+            if isinstance(self.server.target, ServerTarget) and not self._so_far.handshake:
+                script = await asyncio.to_thread(missing_script, self.server.target, self._so_far.stderr)
+                self._so_far = replace(self._so_far, missing_script=script)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
@@ -243,6 +251,8 @@ class Capturer:
             finally:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
+            if capture.has_loose_skills:
+                sampling = None  # they have no listing to compare
             if not is_stateless and (same or own) and not capture.failure:
                 report(Progress("Checking other clients"), initial, server_pass.previews)
                 await self._check_clients(client, same, own, views)

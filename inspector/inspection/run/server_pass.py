@@ -7,7 +7,9 @@ from dataclasses import replace
 from inspector.checks.cache import JudgeCache
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
+from inspector.checks.rules.declaration import offers_skills
 from inspector.inspection.run.find_skills import find_skills
+from inspector.inspection.run.loose_skills import find_loose_skills
 from inspector.inspection.state import Progress, Selection
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Depth, Found, Skill
@@ -65,12 +67,14 @@ class ServerPass:
         is_full = self._initial.depth is Depth.FULL
         checks_server = is_full and not self._initial.only
         await source.list_skills(self._add)
+        await source.list_tools()
+        if not offers_skills(self.capture()):
+            await self._find_loose()
         self._resolve_names()
         typed = [*self._initial.only, *requested]
         self._add(await source.look_up([uri for uri in typed if not is_name(uri)], Found.REQUESTED))
         if checks_server:
             self._add(await source.look_up_mentioned())
-        await source.list_tools()
         if self._initial.only:
             await self._find_requested()
         if not is_full and not again:
@@ -80,9 +84,9 @@ class ServerPass:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._read(self._reuse_unchanged(again) if again else self._all_skills()))
             group.create_task(self._check_server(probes=checks_server))
-            if beside_reads:
+            if beside_reads and not self._initial.has_loose_skills:
                 group.create_task(beside_reads(self.capture()))
-        if self._skills and self._initial.source:
+        if self._skills and self._initial.source and not self._initial.has_loose_skills:
             await source.ask_directly(uris_to_request(self.capture()))
         await self._find_any()
 
@@ -102,8 +106,16 @@ class ServerPass:
         self._add(await self._source.look_up([uri for uri in found if not is_name(uri)], Found.REQUESTED))
         self._resolve_names()
 
+    async def _find_loose(self) -> None:
+        capture = await self._find(())
+        if capture.direct_reads and (found := await find_loose_skills(capture, self._source.reader)):
+            skills = self._source.add_draft(*found)
+            self._initial = replace(self._initial, draft=found[0])
+            self._add(skills)
+
     async def _find_any(self) -> None:
-        if not self._skills and not self._initial.only and not self.capture().draft:
+        capture = self.capture()
+        if not (self._skills or capture.only or capture.draft or capture.direct_reads):
             await self._find(())
 
     async def _find(self, typed: Sequence[str]) -> Capture:

@@ -11,6 +11,8 @@ from pathlib import Path
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rules import entries, skill_format
 from inspector.inspection.queue import Checkpoint
+from inspector.inspection.run.project_files import shipping_obstacles
+from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.skipped_files import Omissions, folder_path
@@ -43,7 +45,10 @@ def with_source_notes(
     missing = missing_items(replace(capture, only=()))  # a selected name may be that of a missing skill
     if missing:
         notes = replace(notes, linked=tuple(_linked_paths(source, top, checkpoint)))
-    if capture.skills and any(item.served is None for item in missing):
+    if not capture.skills:
+        files = [folder_path(skill) + uris.SKILL_FILE for skill in source.skills]
+        notes = replace(notes, obstacles=shipping_obstacles(top, files))
+    if not (capture.skills and capture.listed_whole) or any(item.served is None for item in missing):
         catalog = Catalog(source)
         outlines = {}
         for skill in source.skills:

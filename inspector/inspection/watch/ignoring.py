@@ -80,7 +80,7 @@ class IgnoreRules:
 @functools.lru_cache(maxsize=200_000)  # matching would take most of a rescan's time
 def _matches(path: str, gitignores: tuple[tuple[str, str], ...]) -> bool:
     for folder, text in reversed(gitignores):
-        answer = _spec(text).check_file(path[len(folder) :].lstrip(os.sep)).include
+        answer = pattern_spec(text).check_file(path[len(folder) :].lstrip(os.sep)).include
         if answer is not None:
             return answer
     return False
@@ -95,8 +95,8 @@ def _read(folder: str, name: str) -> list[tuple[str, str]]:
 
 
 @functools.lru_cache(maxsize=256)
-def _spec(text: str) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec  # slow to load, and only a watch needs it
+def pattern_spec(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to load, and few runs need it
 
     valid = []
     for line in text.splitlines():

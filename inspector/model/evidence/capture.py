@@ -1,7 +1,7 @@
 """The capture: what a target really sent. Nothing in it is defaulted, repaired or judged."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -15,7 +15,7 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
 from inspector.model.evidence.samples import Sampling
-from inspector.model.evidence.source_notes import SourceNotes
+from inspector.model.evidence.source_notes import MissingScript, SourceNotes
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.evidence.waited import Waited
 from inspector.model.secrets.known_secrets import Secrets
@@ -237,6 +237,7 @@ class LeftOut:
 class DraftShape(StrEnum):
     INDEX = "index"  # skill://index.json
     FASTMCP = "fastmcp"  # skill://NAME/_manifest
+    LOOSE = "loose"  # no draft at all: plain resources or prompts
 
 
 @dataclass(frozen=True)
@@ -262,6 +263,9 @@ class Draft:
     reads: tuple[Read, ...]  # of the index, or of each manifest
     skipped: tuple[str, ...] = ()  # a phrase for each listed item that we do not verify
     archives: tuple[DraftArchive, ...] = ()
+    # Whether loose skills may have more beside them, such as behind a tool.
+    hides_skills: bool = False
+    hides_files: bool = False
 
 
 class StrayKind(StrEnum):
@@ -334,6 +338,7 @@ class Capture:
     expected_skills: tuple[str, ...] | None = None  # the project's globs for the skills of this server
     sampling: Sampling | None = None  # what fresh connections got, which shows replicas that differ
     draft: Draft | None = None
+    missing_script: MissingScript | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # the last lines only
     startup_log: str = ""  # the log's first lines, kept only if there are `direct_reads`
@@ -355,7 +360,7 @@ class Capture:
     @cached_property
     def listed_whole(self) -> bool:
         """Whether the listing is complete, so that a skill that is not here is known to be unlisted."""
-        if any(item.hides_skills for item in self.left_out):
+        if any(item.hides_skills for item in self.left_out) or (self.draft and self.draft.hides_skills):
             return False
         if self.origin.kind is Kind.FOLDER or self.draft:
             return self.failure is None
@@ -366,8 +371,17 @@ class Capture:
 
     @property
     def lists_only_skill_files(self) -> bool:
-        """Whether each manifest lists only SKILL.md, as with a draft server's `index.json`."""
-        return self.draft is not None and self.draft.shape is DraftShape.INDEX
+        """Whether skills may have files that are not listed, as with a draft server's `index.json`."""
+        return self.draft is not None and (self.draft.shape is DraftShape.INDEX or self.draft.hides_files)
+
+    @property
+    def has_loose_skills(self) -> bool:
+        """Whether the skills are plain resources or prompts, whose entries the inspector built."""
+        return self.draft is not None and self.draft.shape is DraftShape.LOOSE
+
+    def without_loose_skills(self) -> "Capture":
+        """Return the capture as a host of the extension sees it."""
+        return replace(self, skills=(), draft=None) if self.has_loose_skills else self
 
     def selected_skills(self) -> Sequence[Skill]:
         if not self.only:

@@ -155,4 +155,4 @@ class Read:
 
     @property
     def uri(self) -> str:
-        return str(self.reply.params["uri"])
+        return str(self.reply.params["name" if self.reply.method == "prompts/get" else "uri"])

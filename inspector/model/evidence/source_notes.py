@@ -26,3 +26,14 @@ class SourceNotes:
     outside: Mapping[str, str] = field(default_factory=dict)
     # For each URI whose served bytes were on disk in an earlier run, the time of that run.
     last_on_disk: Mapping[str, str] = field(default_factory=dict)
+    # If the server has no skills, what may keep the folder out of a build: a fix for each sentence.
+    obstacles: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MissingScript:
+    """What the disk shows of a script that a command could not find."""
+
+    path: str
+    unbuilt_package: str = ""  # the folder whose build script should make it
+    found_at: str = ""  # the only file nearby that has its name

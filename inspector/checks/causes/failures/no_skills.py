@@ -17,6 +17,7 @@ from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
 from inspector.model.values import member, string
 
+_SHIP_OR_SIGN_IN = f"{advice.SHIP} If skills depend on the account, connect with credentials."
 _BRIDGE = re.compile(r"[\w-]{0,40}(?:proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
 
 
@@ -61,6 +62,11 @@ class EmptyServer:
             return FailedRequest(self.listing_failure, self.capture).proxy_note
         return ""
 
+    def with_obstacles(self, proof: str) -> CauseEvidence:
+        """Add what may keep the source folder out of a build, whose fix then replaces the general one."""
+        obstacles = self.capture.source_notes.obstacles
+        return CauseEvidence(" ".join([proof, *obstacles]), fix=" ".join(obstacles.values()))
+
     def match_log(self, pattern: str) -> Iterator[CauseEvidence]:
         """If the server lists no skills, yield a matching line of its log or its skills/list error."""
         if self.is_method_missing and self.inventory.at(TracePlace.READ):
@@ -76,6 +82,7 @@ CAUSES = CauseTable(FailureCause[EmptyServer])
 
 
 def explain_no_skills(capture: Capture) -> Cause | None:
+    capture = capture.without_loose_skills()
     if capture.handshake is None or not capture.pages:
         return None
     failure = capture.pages[-1].failure
@@ -165,10 +172,11 @@ def _skills_rejected(server: EmptyServer) -> Iterator[CauseEvidence]:
 
 @CAUSES.define("folder-missing", "The server finds no skills where it looks for them", advice.SHIP)
 def _folder_missing(server: EmptyServer) -> Iterator[CauseEvidence]:
-    return server.match_log(
+    for match in server.match_log(
         rf"{NO_SUCH_FILE}|(dir|directory|folder|path)\b.{{0,200}}(not found|not exist|missing|is empty)"
         r"|no skills? (were )?(found|dir|folder)|\b(loaded|found|discovered) 0 skills"
-    )
+    ):
+        yield server.with_obstacles(match.proof)
 
 
 @CAUSES.define(
@@ -189,16 +197,21 @@ def _loading_failed(server: EmptyServer) -> Iterator[CauseEvidence]:
 def _skills_elsewhere(server: EmptyServer) -> Iterator[CauseEvidence]:
     inventory = server.inventory
     if server.offers_none and (traces := inventory.at(*advice.OFFERED)):
-        proof = f"{advice.where_they_are(inventory.traces)} {advice.missing_for_hosts(inventory, traces)}"
+        found = (advice.where_they_are(inventory.traces), advice.what_is_hidden(inventory))
+        proof = " ".join(filter(None, (*found, advice.missing_for_hosts(inventory, traces))))
         yield CauseEvidence(proof, first_step=advice.next_step(inventory, traces))
 
 
 @CAUSES.define(
     "skills-not-deployed",
     "The running server does not have the skills that it should, or hides them from this caller",
-    f"{advice.SHIP} If skills depend on the account, connect with credentials.",
+    _SHIP_OR_SIGN_IN,
 )
 def _skills_not_deployed(server: EmptyServer) -> Iterator[CauseEvidence]:
-    if server.offers_none and (traces := server.inventory.traces):
-        step = "" if server.is_declared else f"If the server has no code for skills yet, {advice.DECLARE}."
-        yield CauseEvidence(f"{advice.where_they_are(traces)} The server offers none.", first_step=step)
+    traces = server.inventory.traces
+    if server.offers_none and (traces or server.capture.source_notes.obstacles):
+        found = server.with_obstacles(f"{advice.where_they_are(traces)} The server offers none.".lstrip())
+        fix = found.fix or _SHIP_OR_SIGN_IN
+        if not server.is_declared:
+            fix += f" If the server has no code for skills yet, {advice.DECLARE}."
+        yield CauseEvidence(found.proof, fix=fix)

@@ -6,7 +6,9 @@ from inspector.checks.causes.definition import CauseEvidence, CauseTable, Failur
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
 from inspector.model.announcements import Announcement, announcements_in
 from inspector.model.error_line import ends_in_error, fatal_error, find_error_line
+from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, Failure, FailureKind, Step
+from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.text import shorten
 
 CAUSES = CauseTable(FailureCause[FailedRequest])
@@ -23,6 +25,14 @@ def lost_its_port(failure: Failure) -> bool:
     if failure.exit_code is None:
         return False
     return bool(quote_line(_ADDRESS_IN_USE, fatal_error(failure.evidence)))
+
+
+def source_errors(capture: Capture) -> Iterator[tuple[str, str]]:
+    """Yield the path of each invalid SKILL.md in the source folder, with its errors."""
+    for skill in capture.source.skills if capture.source else ():
+        outline = capture.source_notes.outlines.get(skill.key)
+        if outline and outline.errors:
+            yield f"{folder_path(skill)}SKILL.md", " ".join(outline.errors.values())
 
 
 def _never_listened(request: FailedRequest) -> bool:
@@ -139,6 +149,32 @@ def _decoding_crash(request: FailedRequest) -> Iterator[CauseEvidence]:
 
 
 @CAUSES.define(
+    "not-built",
+    "The server's package has not been built",
+    "If an image or a fresh checkout runs the server, add that step there too.",
+)
+def _not_built(request: FailedRequest) -> Iterator[CauseEvidence]:
+    script = request.capture.missing_script
+    if script and script.unbuilt_package:
+        proof = f"{script.path} does not exist, and its package has a `build` script but no output."
+        yield CauseEvidence(proof, first_step=f"Run `npm run build` in {script.unbuilt_package}.")
+
+
+@CAUSES.define(
+    "script-path-wrong",
+    "The command has a wrong path to the server's script",
+    "Give the script's absolute path, since a host chooses its own working directory (--cwd).",
+)
+def _script_path_wrong(request: FailedRequest) -> Iterator[CauseEvidence]:
+    script = request.capture.missing_script
+    if script and script.found_at:
+        proof = f"{script.path} does not exist, but {script.found_at} does."
+        yield CauseEvidence(proof, fix=f"Use {script.found_at} in the command.")
+    elif script:
+        yield CauseEvidence(f"{script.path} does not exist.")
+
+
+@CAUSES.define(
     "module-missing",
     "The server's code, or a library that it imports, is not installed where this command looks",
     "Use the interpreter of the environment where it is installed, build the project, and use absolute"
@@ -178,3 +214,20 @@ def _no_port_opened(request: FailedRequest) -> Iterator[CauseEvidence]:
     if _never_listened(request):
         line = find_error_line(request.capture.stderr)
         yield CauseEvidence(f'Its log says "{shorten(line, 200)}".' if line else "It logged nothing.")
+
+
+@CAUSES.define(
+    "invalid-skill-stops-server",
+    "One invalid skill makes the whole server fail",
+    "Make the server skip and log a skill that it cannot load.",
+)
+def _invalid_skill_stops_server(request: FailedRequest) -> Iterator[CauseEvidence]:
+    failure = request.failure
+    if request.capture.skills:
+        return
+    # A crash has a log, which would show if loading skills was the reason.
+    is_crash = failure.exit_code and _quote_fatal_error(request, "skill|frontmatter|yaml")
+    if is_crash or (failure.is_server_error and failure.answered):
+        for path, _ in source_errors(request.capture):
+            proof = f"In the source folder, {path} is invalid."
+            yield CauseEvidence(proof, first_step=f"Correct {path}.")

@@ -4,9 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from inspector.checks.causes.failed_request import a_few_of
-from inspector.checks.causes.inventory.traces import LISTS, Inventory, SkillTrace, TracePlace
+from inspector.checks.causes.inventory.traces import (
+    LISTS,
+    Inventory,
+    SkillTrace,
+    TracePlace,
+    plain_name,
+    plain_names,
+)
 from inspector.model import uris
-from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION, Kind
+from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION, Kind, Skill
 from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.settings.target import Era
 from inspector.model.text import count, first_lines, one_line, shorten
@@ -14,7 +21,7 @@ from inspector.model.values import member, string
 
 DECLARE = f'declare capabilities.extensions["{EXTENSION}"], and implement skills/list and skills/get'
 SERVED = (TracePlace.GET, TracePlace.READ, TracePlace.RESOURCE, TracePlace.TEMPLATE, TracePlace.INDEX)
-OFFERED = (*SERVED, TracePlace.TOOL, TracePlace.PROMPT)
+OFFERED = (*SERVED, TracePlace.TOOL, TracePlace.PROMPT, TracePlace.HANDSHAKE)
 SHIP = (
     "Resolve the folder relative to the server's own file, not the working directory. Check that the build"
     " ships it: `files` in package.json, package data in a wheel, COPY and .dockerignore, git submodules."
@@ -47,6 +54,28 @@ def where_they_are(traces: Sequence[SkillTrace]) -> str:
                 what += f", as in {shorten(named[0].where, 120)}"
         subject = place if "/" in place else place.capitalize()
         sentences.append(f"{subject} {'have' if place.endswith('s') else 'has'} {what}.")
+    return " ".join(sentences)
+
+
+def unoffered_skills(inventory: Inventory) -> list[Skill]:
+    """Return the source folder's skills that the server names nowhere, if it names any."""
+    source = inventory.capture.source
+    names = {plain_name(trace.name) for trace in inventory.at(*OFFERED, TracePlace.INSTRUCTIONS)} - {""}
+    return (
+        [skill for skill in source.skills if names.isdisjoint(plain_names(skill))] if source and names else []
+    )
+
+
+def what_is_hidden(inventory: Inventory) -> str:
+    """Say what only a tool could show, and which skills on disk may or may not be behind it."""
+    sentences = []
+    if not inventory.names_every_skill and (unnamed := unoffered_skills(inventory)):
+        sentences.append(f"The server does not name {a_few_of([skill.label for skill in unnamed])}.")
+    if tools := list(dict.fromkeys(trace.where for trace in inventory.at(TracePlace.TOOL))):
+        sentences.append(
+            f"The inspector never calls a tool, so it cannot see a missing skill or old text in what"
+            f" {a_few_of(tools)} would return: call one from a host, and compare that with your files."
+        )
     return " ".join(sentences)
 
 

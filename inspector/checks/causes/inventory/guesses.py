@@ -26,11 +26,11 @@ def uris_to_try(inventory: Inventory) -> list[str]:
         own = [trace for trace in traces if trace.place is place and not _ARCHIVE.search(trace.where)]
         if place is TracePlace.RESOURCE:
             found += [trace.where for trace in own if not trace.name][:1]  # perhaps an index
-        found += [_filled(trace.where, trace.name) for trace in own if trace.name][:_NAMES]
+        found += [filled(trace.where, trace.name) for trace in own if trace.name][:_NAMES]
     names = inventory.wanted or dict.fromkeys(trace.name for trace in traces if trace.name)
     shapes = list(islice(_shapes(inventory), 2 * _SHAPES + 1))
     for name in islice(names, max(_NAMES, len(wanted))):
-        found += [_filled(shape, name) for shape in shapes]
+        found += [filled(shape, name) for shape in shapes]
 
     listed = {trace.where for trace in inventory.at(TracePlace.RESOURCE) if trace.where.startswith("file:")}
     safe = [
@@ -48,7 +48,7 @@ def _shapes(inventory: Inventory) -> Iterator[str]:
         yield f"{parent}/{{name}}/{uris.SKILL_FILE}"
 
 
-def _filled(template: str, name: str) -> str:
+def filled(template: str, name: str) -> str:
     """Fill a URI template: a variable for a file gets SKILL.md, and any other the skill's name."""
     quoted = quote(name, errors="replace")
     has_name = quoted in uris.segments(template)

@@ -46,6 +46,7 @@ class TracePlace(StrEnum):
     MANIFEST = "another skill's files"
     TOOL = "tools/list"
     PROMPT = "prompts/list"
+    HANDSHAKE = "the handshake"
     SKIPPED = "skipped files"
     SOURCE = "the source folder"
     INSTRUCTIONS = "the instructions"
@@ -99,11 +100,20 @@ def _choices(schema: Json, about_skills: bool, depth: int = 0) -> Iterator[list[
             yield from _choices(inner, is_name or is_skill, depth + 1)
 
 
+def _lists_of_skills(value: Json, path: str) -> Iterator[tuple[str, list[Json]]]:
+    """Yield the path and items of each array whose key is about skills."""
+    for key, inner in value.items() if isinstance(value, dict) and path.count(".") < 4 else ():
+        if isinstance(inner, list) and plain_name(key).endswith("skills"):
+            yield path + key, inner
+        elif key != "capabilities":
+            yield from _lists_of_skills(inner, f"{path}{key}.")
+
+
 class Inventory:
     """The traces of skills in a capture. `wanted` names also match items that do not look like skills."""
 
     def __init__(self, capture: Capture, wanted: Collection[str] = ()) -> None:
-        self.capture = capture
+        self.capture = capture = capture.without_loose_skills()
         self.wanted = wanted
         self._wanted = set(map(plain_name, wanted))
         on_disk = capture.source.skills if capture.source else ()
@@ -121,6 +131,7 @@ class Inventory:
             *self._in_manifests(),
             *self._in_tools(self._wanted | served),
             *self._in_prompts(self._known | served),
+            *self._in_handshake(),
             *self._in_instructions(),
             *self._in_folder(),
         ]
@@ -129,6 +140,22 @@ class Inventory:
 
     def at(self, *places: TracePlace) -> list[SkillTrace]:
         return [trace for trace in self.traces if trace.place in places]
+
+    @property
+    def loaders(self) -> list[SkillTrace]:
+        """The tools and prompts that may serve any skill."""
+        return [trace for trace in self.at(TracePlace.TOOL, TracePlace.PROMPT) if not trace.name]
+
+    @property
+    def names_every_skill(self) -> bool:
+        """Whether a skill that has no trace on the server is known to be missing, and not only hidden."""
+        if any(page.failure and not page.failure.answered for page in self.pages):
+            return False
+        places = {trace.place for trace in self.traces if trace.name}
+        if places & {TracePlace.TOOL, TracePlace.HANDSHAKE, TracePlace.INDEX}:
+            return True
+        is_open = self.loaders or self.at(TracePlace.TEMPLATE)
+        return not is_open and bool(places & {TracePlace.RESOURCE, TracePlace.PROMPT})
 
     @cached_property
     def log(self) -> list[str]:
@@ -231,9 +258,11 @@ class Inventory:
             if is_loader and not names:
                 named = map("".join, _NAMED_IN_TEXT.findall(description))
                 names = [name for name in named if member(tool, "inputSchema", "properties", name) is None]
-            if name := self._own_name(title, known):
+            # `skills_tool_local` may be any tool, so a name counts only if something else has it too.
+            name = self._own_name(title, known)
+            if name in known or (name and name in self._known):
                 names.append(name)
-            if names or is_loader:
+            if names or is_loader or name:
                 yield from (SkillTrace(TracePlace.TOOL, title, name) for name in names or [""])
 
     def _in_prompts(self, known: set[str]) -> Iterator[SkillTrace]:
@@ -255,8 +284,19 @@ class Inventory:
             return rest
         return ""
 
+    def _in_handshake(self) -> Iterator[SkillTrace]:
+        handshake = self.capture.handshake
+        for path, values in _lists_of_skills(handshake.reply.result if handshake else None, ""):
+            names = [each if isinstance(each, str) else string(each, "name") or "" for each in values]
+            where = f"the non-standard field {path}" + ("" if names else ", which is empty")
+            yield from (SkillTrace(TracePlace.HANDSHAKE, where, name) for name in names or [""])
+
     def _in_instructions(self) -> Iterator[SkillTrace]:
         handshake = self.capture.handshake
+        if handshake and _SKILL_WORD.search(handshake.instructions.lower()):
+            for word in dict.fromkeys(re.findall(r"\w+(?:-\w+)+|(?<=`)\w+(?=`)", handshake.instructions)):
+                if plain_name(word) in self._known - self._wanted:
+                    yield SkillTrace(TracePlace.INSTRUCTIONS, word, word)
         for uri in _URI_IN_TEXT.findall(handshake.instructions if handshake else ""):
             if _SKILL_PATH.search(uri) and (name := name_in(uri.rstrip(".:"))):
                 yield SkillTrace(TracePlace.INSTRUCTIONS, uri.rstrip(".:"), name)
