@@ -123,7 +123,7 @@ class _LooseSearch:
             return True
         if local is None:
             is_listed = "prompt" in row or row.get("resource") in self._resources
-            return is_listed and document.body.lstrip().startswith("#")
+            return is_listed and bool(re.search(r"(?m)^#+ ", document.body))
         read = local.reads.get(local.key)
         own = frontmatter.parse(self._reader.blobs.get(read.digest if read else None) or b"").body
         lines = [line.strip() for line in own.splitlines() if line.strip()]
