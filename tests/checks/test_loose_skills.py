@@ -150,7 +150,7 @@ def test_the_folder_is_evidence_when_the_server_fails(source, error, cause):
     result = asyncio.run(inspect_once(target, Depth.FULL, Policy(), source_folder=source))
     found = finding(result, "connection-failed").cause
     assert (found and found.name) == cause and result.verdict == "incomplete"
-    assert finding(result, "source-invalid").message.startswith("returns/SKILL.md")
+    assert "returns/SKILL.md: SKILL.md has no" in finding(result, "connection-failed").evidence
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,22 @@
 """Reports what stopped a run from checking everything. Such a run never passes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.failures.no_skills import explain_no_skills, traces_found
+from inspector.checks.causes.failures.process import source_errors
 from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.evidence.capture import EXTENSION, Depth, Kind
+from inspector.model.evidence.capture import EXTENSION, Capture, Depth, Kind
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results.findings import Cause, Finding, Severity
-from inspector.model.text import count
+from inspector.model.text import count, first_lines
 from inspector.model.values import member
 
 MAKE_READABLE = "Make it readable. For a link, copy the file there, or open a folder that contains both."
@@ -145,6 +147,15 @@ def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
 
 def check_run(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
+    # Without a served skill, no other finding would show the folder's own errors.
+    errors = (
+        [] if capture.skills else [f"In the source folder, {at}: {why}" for at, why in source_errors(capture)]
+    )
+    for finding in _run_findings(capture):
+        yield replace(finding, evidence="\n".join(filter(None, [finding.evidence, *first_lines(errors, 5)])))
+
+
+def _run_findings(capture: Capture) -> Iterator[Finding]:
     is_server = capture.origin.kind is Kind.SERVER
     if _is_throttled(capture.failure):
         return

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from inspector.checks.causes.failures.process import source_errors
 from inspector.checks.causes.inventory.advice import unoffered_skills
 from inspector.checks.causes.inventory.traces import Inventory
 from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
@@ -41,15 +40,6 @@ SOURCE_NOT_COMPARED = Rule(
     completeness.MAKE_READABLE,
     f"{SKILLS_SPEC}#resources",
     incomplete=True,
-    verdict_only=True,
-)
-SOURCE_INVALID = Rule(
-    "source-invalid",
-    Severity.WARNING,
-    "Source folder has an invalid skill",
-    "A server may skip such a skill, or fail to load any. A host would reject it too.",
-    "Correct the SKILL.md. Verify the folder itself to see each error with its line and its fix.",
-    f"{SKILLS_SPEC}#resources",
     verdict_only=True,
 )
 CREDENTIALS_SERVED = Rule(
@@ -337,13 +327,6 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         cause = catalog.once(missing_causes).get((None, skill.key))
         fix = (cause or SOURCE_DIFFERS).fix + hint
         yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key)
-
-
-def check_source_errors(catalog: Catalog) -> Iterator[Finding]:
-    """Report the folder's own errors, if the server has no skill in which they could show."""
-    capture = catalog.capture
-    for path, error in () if capture.skills or capture.only else source_errors(capture):
-        yield SOURCE_INVALID.finding(f"{path}: {error}", about=path)
 
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:

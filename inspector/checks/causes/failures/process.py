@@ -228,6 +228,6 @@ def _invalid_skill_stops_server(request: FailedRequest) -> Iterator[CauseEvidenc
     # A crash has a log, which would show if loading skills was the reason.
     is_crash = failure.exit_code and _quote_fatal_error(request, "skill|frontmatter|yaml")
     if is_crash or (failure.is_server_error and failure.answered):
-        for path, _ in source_errors(request.capture):
-            proof = f"In the source folder, {path} is invalid."
+        for path, error in source_errors(request.capture):
+            proof = f"In the source folder, {path} is invalid: {error}"
             yield CauseEvidence(proof, first_step=f"Correct {path}.")
