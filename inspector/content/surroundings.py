@@ -40,6 +40,10 @@ class Surroundings:
         """Return whether an offset is in a block of code or data, as opposed to prose or shell commands."""
         return (self.language(offset) or "") not in _SHELLS
 
+    def is_comment(self, offset: int) -> bool:
+        """Return whether an offset is in a `#` comment of a code block."""
+        return self.language(offset) is not None and "# " in self.line_before(offset)
+
     @cached_property
     def _line_breaks(self) -> list[int]:
         return [found.start() for found in re.finditer("\n", self.text)]

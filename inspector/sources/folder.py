@@ -1,14 +1,17 @@
 """Reads a folder as a capture, with the entries that a correct server would publish for it."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from urllib.parse import quote
 
 from inspector.content import frontmatter
+from inspector.content.mentions import written_paths
 from inspector.model import limits, uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
@@ -26,11 +29,13 @@ from inspector.model.evidence.capture import (
 from inspector.model.evidence.replies import Read, Reply
 from inspector.model.text import show_size
 from inspector.sources.listing import SkillIndex
-from inspector.sources.trees import Disk, Tree
+from inspector.sources.trees import Disk, Tree, top_of
 
 _NEVER_SKILL_CONTENT = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
 # Paths are compared by their parts, since `Path` ignores case on Windows and a tuple never does.
 _PARTS = attrgetter("parts")
+_RELATIVE_FILE = re.compile(r"(?!.*\.\.)[\w.][\w./-]*\.\w+")
+_MOST_NEARBY = 200  # paths that are looked for, for one skill
 
 
 def open_folder(
@@ -39,17 +44,24 @@ def open_folder(
     """Read one skill, a tree of skills or an Agent Plugin. `checkpoint` may raise to stop the scan."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    capture = scan_folder(Disk(), folder.resolve(), name, depth, blobs, checkpoint)
+    real = folder.resolve()
+    capture = scan_folder(Disk(), real, name, depth, blobs, checkpoint, top_of(real))
     return replace(capture, origin=replace(capture.origin, address=str(folder)))
 
 
 def scan_folder(
-    tree: Tree, folder: Path, name: str, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]
+    tree: Tree,
+    folder: Path,
+    name: str,
+    depth: Depth,
+    blobs: Blobs,
+    checkpoint: Callable[[], None],
+    repository: Path | None = None,
 ) -> Capture:
     """Read a folder on disk or in a commit. `folder` must have no symbolic links in its path."""
     scan = _Scan(tree, folder, blobs, checkpoint)
     index = SkillIndex()
-    skills = [scan.skill(root, index) for root in scan.skill_folders()]
+    skills = [scan.skill(root, index, repository or folder) for root in scan.skill_folders()]
     left_out = tuple(sorted(set(scan.left_out), key=attrgetter("path")))
     return Capture(
         Origin(Kind.FOLDER, name, str(folder), has_own_uris=False),
@@ -110,20 +122,35 @@ class _Scan:
                 self._leave_out(root / uris.SKILL_FILE, MISPLACED_IN_PLUGIN)
         return kept
 
-    def skill(self, root: Path, index: SkillIndex) -> Skill:
+    def skill(self, root: Path, index: SkillIndex, project: Path) -> Skill:
         first = self._read(root / uris.SKILL_FILE)
         assert first is not None
         self._links_followed = 0
         found = map(self._read, self._files(root, ()))
         reads = {read.uri: read for read in (first, *found) if read}
+        content = self._blobs.get(first.digest) or b""
         raw = {
             "uri": first.uri,
-            "frontmatter": frontmatter.parse(self._blobs.get(first.digest) or b"").fields,
+            "frontmatter": frontmatter.parse(content).fields,
             "resources": [
                 {"uri": uri, "digest": read.digest, "size": read.size} for uri, read in reads.items()
             ],
         }
-        return replace(index.add([raw], Found.LISTED, None)[0], reads=reads)
+        text = content[: limits.LINK_CHECK_BYTES].decode(errors="replace")
+        named = dict.fromkeys(path for _, path in written_paths(text) if _RELATIVE_FILE.fullmatch(path))
+        lacking = (path for path in named if (root / path).parts not in self._reads)
+        nearby = {path: self._find_above(root, path, project) for path in islice(lacking, _MOST_NEARBY)}
+        return replace(index.add([raw], Found.LISTED, None)[0], reads=reads, nearby=nearby)
+
+    def _find_above(self, root: Path, path: str, project: Path) -> str:
+        """Return where a path leads from a folder above a skill, or "". Nothing is read."""
+        for folder in root.parents:
+            if not folder.is_relative_to(project):
+                break
+            file = folder / path
+            if self._tree.real(file).is_relative_to(project) and self._tree.exists(file):
+                return file.relative_to(project).as_posix()
+        return ""
 
     def _skill_files(self, start: Path) -> Iterator[Path]:
         """Yield each SKILL.md, in any letter case. Search each folder once, preferring its real path."""

@@ -42,3 +42,11 @@ class Disk:
 
     def children(self, folder: Path) -> list[Path]:
         return list(folder.iterdir())
+
+
+def top_of(path: Path) -> Path | None:
+    """Return the nearest folder, from this one upwards, that has a `.git`. This does not run git."""
+    for folder in (path, *path.parents):
+        if os.path.exists(folder / ".git"):  # noqa: PTH110 - unlike Path.exists, it never raises
+            return folder
+    return None

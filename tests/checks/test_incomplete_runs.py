@@ -371,3 +371,14 @@ def test_a_dangling_link_in_place_of_a_skill_is_named(greeter, tmp_path):
     folder = write_tree(tmp_path, greeter.files)
     (folder / "other").symlink_to("../gone/other")
     assert "other: a broken symbolic link" in run_cli("verify", folder).stdout
+
+
+@needs_links
+def test_the_advice_for_a_linked_skill_works(tmp_path):
+    write_tree(tmp_path, {"work/a/SKILL.md": skill_md("a"), ".agents/skills/b/SKILL.md": skill_md("b")})
+    (tmp_path / ".agents/skills/a").symlink_to(tmp_path / "work/a", target_is_directory=True)
+    fix = finding(opened(tmp_path / ".agents/skills"), "bytes-unavailable").fix
+    assert "the folder that it leads to, or one that contains both ends" in fix
+    for folder, number in ((tmp_path / "work/a", 1), (tmp_path, 2)):
+        result = opened(folder)
+        assert result.verdict == "passed" and len(result.skills) == number

@@ -2,8 +2,12 @@
 
 import pytest
 
+from inspector.checks.judge import judge
+from inspector.model.results.result import Policy
+from inspector.model.settings.target import PathTarget
+from inspector.store import capture_json
 from tests.servers.scripted import skill_md
-from tests.support import finding, rules, verify
+from tests.support import finding, rules, verify, write_tree
 
 FILES = ("pdf/references/guide.md", "pdf/scripts/fill_form.sh", "other-skill/references/shared.md")
 
@@ -23,23 +27,76 @@ def saying(serve):
 @pytest.mark.parametrize(
     ("text", "written"),
     [
-        ("**Reference:** See `{}`", "references/vault-setup.md"),
-        ("Details are in {}.", "./references/vault-setup.md"),
         ("Read `{}` first.", "assets/dashboard.json"),
         ("- `{}`: merges two files", "scripts/merge.py"),
-        ("```sh\nbash {}\n```", "scripts/fill-form.sh"),
-        ("Run `python {}`.", "${CLAUDE_SKILL_DIR}/merge.py"),
-        ("Run `python {}`.", "~/.claude/skills/pdf/merge.py"),
         ("Read {}.", "skill://pdf/gone.md"),
         ("Read {}.", "skill://other-skill/gone.md"),
         ("Read `{}`.", "../other-skill/references/gone.md"),
-        ("\u8be6\u89c1{}\u3002", "references/vault-setup.md"),
     ],
 )
 def test_a_missing_file_of_the_skill(saying, text, written):
     result = saying("# Title\n" + text.format(written))
     assert rules(result) == ["named-file-missing"]
     assert finding(result, "named-file-missing").message.startswith(f"`{written}` is not a file")
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("**Reference:** See `{}`", "references/vault-setup.md"),
+        ("Details are in {}.", "./references/vault-setup.md"),
+        ("\u8be6\u89c1{}\u3002", "references/vault-setup.md"),
+        ("```sh\nbash {}\n```", "scripts/fill-form.sh"),
+        ("Run `python {}`.", "${CLAUDE_SKILL_DIR}/merge.py"),
+        ("```sh\n# Create the report\npython {}\n```", "~/.claude/skills/pdf/merge.py"),
+    ],
+)
+def test_a_missing_file_that_is_plainly_the_skills_own_is_a_warning(saying, text, written):
+    result = saying("# Title\n" + text.format(written))
+    assert rules(result) == ["own-file-missing"]
+    assert result.findings[0].message.startswith(f"`{written}` is not a file")
+
+
+@pytest.mark.parametrize("folder", [".agent/bin", "tools", "~/.claude/skills/old-pdf/scripts"])
+def test_a_command_with_a_wrong_path_gets_the_right_one(saying, folder):
+    result = saying(f"```sh\nsh -e {folder}/fill_form.sh\n```")
+    assert rules(result) == ["own-file-missing"]
+    assert result.findings[0].fix == "Write `scripts/fill_form.sh`."
+
+
+def in_repository(top, body, *others):
+    files = {
+        "skills/pdf/SKILL.md": skill_md("pdf", body),
+        "skills/pdf/scripts/fill.py": b"x",
+        ".git/HEAD": b"",
+    }
+    return PathTarget("skills", write_tree(top, files | dict.fromkeys(others, b"x")) / "skills")
+
+
+@pytest.mark.parametrize(
+    ("body", "others", "expected", "words"),
+    [
+        ("```\npython scripts/merge.py\n```", [], ["own-file-missing"], "not a file of the skill"),
+        ("```\npython scripts/merge.py\n```", ["scripts/merge.py"], ["path-outside-skill"], "but at"),
+        ("```\npython scripts/merge.py\n```", ["../scripts/merge.py"], ["own-file-missing"], ""),
+        ("```\ncd upstream\npython scripts/merge.py\n```", [], ["path-outside-skill"], "folders above"),
+        ("```\npython tools/fill.py\n```", ["tools/fill.py"], [], ""),
+        ("Read `docs/fill.py`.", [], ["file-nearly-exists"], "the file is `scripts/fill.py`"),
+        ("Read `docs/fill.py`.", ["docs/fill.py"], [], ""),
+    ],
+)
+def test_the_repository_shows_whether_a_path_leads_anywhere(tmp_path, body, others, expected, words):
+    result = verify(in_repository(tmp_path / "repo", body, *others))
+    assert rules(result) == expected
+    assert all(words in each.message for each in result.findings)
+
+
+def test_a_snapshot_remembers_what_the_repository_had(tmp_path):
+    target = in_repository(tmp_path / "repo", "```\npython scripts/merge.py\n```", "scripts/merge.py")
+    capture = verify(target).capture
+    (tmp_path / "repo/scripts/merge.py").unlink()
+    stored = capture_json.decode(bytes(capture_json.encode(capture)), capture.blobs)
+    assert "but at `scripts/merge.py`" in finding(judge(stored, Policy()), "path-outside-skill").message
 
 
 def test_every_markdown_file_is_read(saying):
@@ -53,6 +110,10 @@ def test_every_markdown_file_is_read(saying):
     [
         "Edit `src/app/page.tsx` and `docs/plan.md`, and/or visit https://x.test/references/a.md.",
         "Create `references/notes.md`. Later, read `references/notes.md`.",
+        "```sh\n# Later: python scripts/fill-form.py\nls  # was scripts/old.sh\n```",
+        "TODO: `references/api.md`",
+        "Copy the scripts to `tools`. Then:\n\n```sh\nbash tools/fill_form.sh\n```",
+        "Run `bash SKILL_DIR/scripts/fill_form.sh` or `bash /opt/fill_form.sh`.",
         "Check if `scripts/tune.py` exists.",
         "Name it like `references/topic.md` or `references/{name}.md`, or read `references/*.md`.",
         "See the `other-skill` skill's `references/shared.md`.",

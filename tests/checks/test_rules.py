@@ -227,9 +227,8 @@ simple(
     with_skill(body="See `NOTES.md`.\n"),
     with_skill(body="See `notes.md`, and `x.md`.\n"),
 )
-simple(
-    "named-file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n")
-)
+simple("own-file-missing", with_skill(body="See `references/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
+simple("named-file-missing", with_skill(body="See `assets/a.md`.\n"), with_skill(body="See `src/a.md`.\n"))
 simple("path-outside-skill", with_skill(body="See `../a.md`.\n"), with_skill(body="See `./notes.md`.\n"))
 simple("path-not-portable", with_skill(body="See {baseDir}/notes.md.\n"), with_skill(body="See notes.md.\n"))
 simple(

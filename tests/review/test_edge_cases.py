@@ -121,4 +121,5 @@ def test_no_file_is_named(text):
 )
 def test_a_copy_destination_is_not_a_near_miss(serve, body, is_warned_of):
     server = serve({"a/SKILL.md": skill_md("a", body), "a/assets/check.sh": b"true\n"})
-    assert ("file-nearly-exists" in rules(verify(server.http()))) is is_warned_of
+    found = {"own-file-missing", "file-nearly-exists"}.intersection(rules(verify(server.http())))
+    assert found == ({"own-file-missing"} if is_warned_of else set())

@@ -19,7 +19,10 @@ from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.text import count, first_lines
 from inspector.model.values import member
 
-MAKE_READABLE = "Make it readable. For a link, copy the file there, or open a folder that contains both."
+MAKE_READABLE = (
+    "Make it readable. A link is followed only inside the folder,"
+    " so check the folder that it leads to, or one that contains both ends."
+)
 
 
 def _incomplete(name: str, title: str, reason: str, fix: str, spec: str, *, retry: bool = False) -> Rule:

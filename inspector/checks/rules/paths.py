@@ -11,15 +11,23 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from inspector.checks.context import SkillContext
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content import links
 from inspector.content.mentions import Match, Mention, written_paths
 from inspector.content.surroundings import Surroundings
 from inspector.model import limits, uris
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.text import count, shorten
+from inspector.model.text import shorten, some_of
 
+OWN_FILE_MISSING = Rule(
+    "own-file-missing",
+    Severity.WARNING,
+    "SKILL.md needs a script or a reference that is not there",
+    "The file is plainly the skill's own, but no file has that path, so a model cannot run or read it.",
+    "Add the file to the skill, or correct the path.",
+    f"{SKILLS_SPEC}#relative-references",
+)
 FILE_NEARLY_EXISTS = Rule(
     "file-nearly-exists",
     Severity.NOTE,
@@ -65,7 +73,7 @@ SCRIPT_RUN_DIRECTLY = Rule(
 _MOST_PER_FILE = 500
 # Most projects have files with these names, so a skill may mean the user's file and not its own.
 _COMMON_NAME = re.compile(
-    r"(__init__|agents|app|changelog|claude|config|contributing|index|license|main|package|pyproject|readme"
+    r"(__init__|agents|app|changelog|claude|config|contributing|index|install|license|main|package|pyproject|readme"
     r"|requirements|settings|setup|skill|tsconfig|utils)(\.|$)",
     re.IGNORECASE,
 )
@@ -77,18 +85,24 @@ _INSTALLED = re.compile(
     r"|(?:.*/)?skills/(?=[\w.-]+/)"
 )
 _FILE = re.compile(r"[\w./-]*\w\.[a-z][a-z0-9]{0,5}")
-_PLACEHOLDER = re.compile(r"\b(foo|bar|x+|my|your|some|file|name|filename|path|topic)\b|[a-z_-]N\b|\.\.\.")
+_PLACEHOLDER = re.compile(
+    r"\b(foo|bar|x+|my|your|some|file|name|filename|path|topic)\b|_name\b|[a-z_-]N\b|\.\.\."
+)
 # Words which show that a file is an example, an output or the user's.
 _NOT_EXPECTED = re.compile(
     r"\b(e\.g|examples?\W*:|for example|such as|like|creat(e|es|ed|ing)|generate[sd]?|writ(e|es|ten)"
     r"|save[sd]?|add|move|output|mkdir|touch|your|user's|project's|repo|repository|upstream|exists?|present"
-    r"|no|not)\b"
+    r"|no|not|todo)\b"
     r"|(?<![\w-])(>|-o|if|whether|` to)[\s`]*$",
     re.IGNORECASE,
 )
-_OF_ANOTHER_SKILL = re.compile(r"[`*]['\u2019]s\b|[`*)] skill\b|\bthat skill")
+_OF_ANOTHER_SKILL = re.compile(r"[`*]['\u2019]s\b|[`*)] skill\b|\bthat skill|\w's `reference")
 _READ = re.compile(r"\b(see|read|load|consult|follow|refer to)\W{0,5}$", re.IGNORECASE)
-_INTERPRETER = re.compile(r"\b(python3?|bash|sh|node|uv run) +$")
+_INTERPRETER = re.compile(
+    r"(?<![\w.-])(python3?|bash|sh|node|bun|tsx|ts-node|ruby|pwsh|(uv|bun|deno) run) +(--?[\w-]+ +)*[\"']?$"
+)
+_SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?js|ts|rb|ps1)$")
+_MOVES = re.compile(r"\bcd (?P<to>\S+)|\bgit clone |\b(?i:cp|copy|copied)\b[^.\n]{0,80}scripts?\b")
 _STARTS_A_COMMAND = re.compile(r"(^\s*\$?|&&|\bsudo)\s*\"?$")
 _INTERPRETERS = {
     ".sh": "bash",
@@ -116,14 +130,15 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
             found.setdefault((problem.rule, problem.about), placed)
         created |= page.not_expected
 
-    for rule in (FILE_NEARLY_EXISTS, NAMED_FILE_MISSING, PATH_OUTSIDE_SKILL):
-        for written in created:
+    warned = {about for rule, about in found if rule == OWN_FILE_MISSING.name}
+    for rule in (OWN_FILE_MISSING, FILE_NEARLY_EXISTS, NAMED_FILE_MISSING, PATH_OUTSIDE_SKILL):
+        for written in created if rule is OWN_FILE_MISSING else created | warned:
             found.pop((rule.name, written), None)
     for rule in (PATH_OUTSIDE_SKILL, PATH_NOT_PORTABLE, SCRIPT_RUN_DIRECTLY):
         if notes := [found.pop(key) for key in list(found) if key[0] == rule.name]:
             message = notes[0].message
             if len(notes) > 1:
-                message += f" The skill has {count(len(notes) - 1, 'more path')} like this."
+                message += f" Also: {some_of([f'`{note.about}`' for note in notes[1:]], 4)}."
             found[rule.name, ""] = replace(notes[0], message=message, count=len(notes), about="")
     yield from found.values()
 
@@ -132,6 +147,17 @@ def _about(rule: Rule, written: str, message: str, fix: str | None = None) -> Fi
     """Return a finding whose message has the written path in place of `{}`."""
     shown = shorten(written, 120)
     return rule.finding(message.replace("{}", f"`{shown}`", 1), fix=fix, about=shown)
+
+
+def _wrong_path(rule: Rule, written: str, path: str) -> Finding:
+    path = shorten(path, 120)
+    return _about(rule, written, f"The text says {{}}, but the file is `{path}`.", f"Write `{path}`.")
+
+
+def _root_with_path(catalog: Catalog) -> dict[str, str]:
+    """For each path in a manifest, the directory of a skill that has it."""
+    roots = catalog.shared.by_root.items()
+    return {entry.path_of(row.uri): root for root, entry in roots for row in entry.rows}
 
 
 class _SkillPage:
@@ -158,13 +184,74 @@ class _SkillPage:
             elif (mention.path, self.around.line(mention.start)) in exact:
                 self.not_expected.add(mention.written)  # "Copy `assets/a.sh` to `scripts/a.sh`"
             elif self._misleads(mention):
-                message = f"The text says {{}}, but the file is `{shorten(mention.path, 120)}`."
-                yield mention.start, _about(FILE_NEARLY_EXISTS, mention.written, message)
+                yield mention.start, _wrong_path(FILE_NEARLY_EXISTS, mention.written, mention.path)
 
         resolved = {mention.end for mention in mentions}
         for start, written in written_paths(self.around.text):
+            if self._runs(start, written) and (problem := self._of_command(start, written)):
+                yield start, problem
             if start + len(written) not in resolved and (problem := self._of_unknown_path(start, written)):
                 yield start, problem
+
+    def _runs(self, start: int, written: str) -> bool:
+        """Return whether SKILL.md has a command here that runs this script."""
+        around = self.around
+        if self._path != uris.SKILL_FILE or not _SCRIPT.search(written) or _PLACEHOLDER.search(written):
+            return False
+        if around.is_sample(start) or around.is_comment(start):
+            return False
+        has_interpreter = _INTERPRETER.search(around.line_before(start))
+        return bool(has_interpreter) or self._is_command(start, written)
+
+    def _of_command(self, start: int, written: str) -> Finding | None:
+        """Report a script that is plainly meant to be the skill's own, and is not where the command says."""
+        context = self._context
+        own, match = context.files.resolve(written, self._path) or (None, None)
+        if match is Match.EXACT or context.skill.nearby.get(written) or self._is_about_skills:
+            return None
+        installed = _INSTALLED.match(written)
+        path = posixpath.normpath(written[installed.end() :] if installed else written)
+        if installed and not installed["own"]:
+            name, _, path = path.removeprefix("skills/").partition("/")
+            if name not in (context.entry.name, (context.entry.root or "").rpartition("/")[2]):
+                is_old_name = own == path and not installed["plugin"] and name not in context.shared.names
+                return _wrong_path(OWN_FILE_MISSING, written, path) if is_old_name else None
+        elif not installed and (
+            re.match(r"[/~]|[A-Z_-]+/", written) or "/" not in path or self._has_moved(start)
+        ):
+            return None
+        if own == path or ".." in path or not _FILE.fullmatch(path) or self._may_be_unread(path):
+            return None
+        if own and not _COMMON_NAME.match(posixpath.basename(own)):
+            return _wrong_path(OWN_FILE_MISSING, written, own)
+        has_folder = path.startswith("scripts/") and posixpath.dirname(path) in context.files_and_folders
+        # Over MCP, nothing shows whether the skill's repository has the script.
+        is_nowhere = written in context.skill.nearby or self._similar_file(path)
+        if installed or (has_folder and is_nowhere and not self._elsewhere(written, path)):
+            return self._not_a_file(OWN_FILE_MISSING, written, path)
+        return None
+
+    def _has_moved(self, start: int) -> bool:
+        """Return whether earlier text copies scripts, or enters a folder other than the skill's."""
+        name = self._context.entry.name or ""
+        return any(found.start() < start and name not in (found["to"] or "") for found in self._moves)
+
+    @cached_property
+    def _moves(self) -> list[re.Match[str]]:
+        return list(islice(_MOVES.finditer(self.around.text), _MOST_PER_FILE))
+
+    def _elsewhere(self, written: str, path: str) -> str | None:
+        """Say where a file that the skill lacks was found: in its repository, or in another skill."""
+        if place := self._context.skill.nearby.get(written):
+            return f"is not in the skill, but at `{shorten(place, 120)}` outside it"
+        if root := self._context.catalog.once(_root_with_path).get(path):
+            return f"is not in this skill, but in {shorten(root, 120)}"
+        return None
+
+    @property
+    def _is_about_skills(self) -> bool:
+        """A skill about writing skills is full of made-up paths."""
+        return "skill" in (self._context.entry.name or "")
 
     def _with_installed_path(self, mention: Mention) -> Mention | None:
         """Correct a match by name alone, if the path starts at a plugin's root or in another skill."""
@@ -184,25 +271,28 @@ class _SkillPage:
             yield _about(PATH_NOT_PORTABLE, written, message, f"Write `{path}`.")
         interpreter = _INTERPRETERS.get(posixpath.splitext(mention.path)[1])
         is_program = interpreter or re.fullmatch(r"(scripts|bin)/[\w-]+", mention.path)
-        if "/" in written and is_program and self._is_command(mention):
+        if "/" in written and is_program and self._is_command(mention.start, mention.written):
             fix = interpreter and f"Write `{interpreter} {path}`."
             yield SCRIPT_RUN_DIRECTLY.finding(f"The text runs `{written}` directly.", fix=fix, about=path)
 
-    def _is_command(self, mention: Mention) -> bool:
+    def _is_command(self, start: int, written: str) -> bool:
         around = self.around
-        before, after = around.line_before(mention.start), around.line_after(mention.end)
-        language = around.language(mention.start)
+        before, after = around.line_before(start), around.line_after(start + len(written))
+        language = around.language(start)
         has_arguments = re.match(r'"? [\w<"$./[-]', after) is not None
-        is_explicit = has_arguments or mention.written.startswith("./")
+        is_explicit = has_arguments or written.startswith("./")
         if language is None:
             return bool(_RUN_IN_PROSE.search(before)) or (before.endswith("`") and is_explicit)
-        if around.is_sample(mention.start) or around.text.endswith(f"\\\n{before}", 0, mention.start):
+        if around.is_sample(start) or around.text.endswith(f"\\\n{before}", 0, start):
             return False
         return bool(_STARTS_A_COMMAND.search(before)) and (is_explicit or "sh" in language)
 
     def _misleads(self, mention: Mention) -> bool:
         """Return whether a path that almost matches a file would send a model to the wrong place."""
         if mention.path == self._path or mention.written in self._links:
+            return False
+        nearby = self._context.skill.nearby.get(mention.written)
+        if nearby:
             return False
         written = posixpath.normpath(mention.written)
         folder, name = posixpath.split(written)
@@ -212,7 +302,10 @@ class _SkillPage:
             return True
         if name == uris.SKILL_FILE or not self._is_expected(mention.start, mention.written):
             return False
+        before = self.around.line_before(mention.start)
         if not mention.path.endswith(f"/{written}"):
+            if nearby == "" and _READ.search(before) and not _COMMON_NAME.match(name):
+                return True
             # Another folder, such as `.github`, belongs to the user's project.
             first = folder.lstrip("./").partition("/")[0]
             return (
@@ -221,7 +314,6 @@ class _SkillPage:
                 or first in self._context.files_and_folders
             )
         # Prose uses short names freely. One misleads only as an instruction that gives no hint of the folder.
-        before = self.around.line_before(mention.start)
         left_out = mention.path.removesuffix(f"/{written}").rpartition("/")[2]
         if self._path != uris.SKILL_FILE:
             return False
@@ -289,21 +381,24 @@ class _SkillPage:
 
     def _of_relative_path(self, start: int, written: str, path: str) -> Finding | None:
         folder = path.partition("/")[0]
-        # A skill about writing skills is full of made-up paths, and a template's paths are for its output.
-        is_about_skills = "skill" in (self._context.entry.name or "")
+        # A template's paths are for its output.
         is_template = self._path.startswith(("assets/", "templates/", "examples/"))
-        if folder not in _SKILL_FOLDERS or is_about_skills or is_template:
+        if folder not in _SKILL_FOLDERS or self._is_about_skills or is_template:
             return None
         is_reference = folder.startswith("reference") and links.is_markdown(path)
         is_read = folder in _USUAL_FOLDERS and _READ.search(self.around.line_before(start))
         # Commands often run the project's scripts, so there it takes a similar name to show whose file it is.
         in_own_folder = posixpath.dirname(path) in self._context.files_and_folders
         is_own = in_own_folder and (self.around.language(start) is None or self._similar_file(path))
-        if is_reference or is_read or is_own:
+        if (is_reference or is_read or is_own) and not self._context.skill.nearby.get(written):
             return self._missing(start, written, path)
         is_instruction = self._path == uris.SKILL_FILE and written not in self._links
         if folder in _USUAL_FOLDERS and is_instruction and self._is_expected(start, written):
-            return self._outside(start, written, "is not in the skill, so the user's project must have it")
+            if elsewhere := self._elsewhere(written, path):
+                return self._outside(start, written, elsewhere)
+            where = " or the folders above it" if written in self._context.skill.nearby else ""
+            why = f"is not in the skill{where}, so it is missing unless the user's project has it"
+            return self._outside(start, written, why, "Add the file to the skill, or correct the path.")
         return None
 
     def _similar_file(self, path: str) -> str | None:
@@ -321,23 +416,30 @@ class _SkillPage:
         }
 
     def _missing(self, start: int, written: str, path: str) -> Finding | None:
-        context = self._context
-        left_out = context.shared.omissions.skip_reason(context.skill, path)
-        if path in context.files_and_folders or (left_out and left_out.is_gap):
+        if path in self._context.files_and_folders or self._may_be_unread(path):
             return None
         if written in self._links or not self._is_expected(start, written):
             return None
+        is_reference = self._path == uris.SKILL_FILE and path.startswith(("references/", "reference/"))
+        is_plain = is_reference and not self._is_about_skills and not self._elsewhere(written, path)
+        return self._not_a_file(OWN_FILE_MISSING if is_plain else NAMED_FILE_MISSING, written, path)
+
+    def _may_be_unread(self, path: str) -> bool:
+        left_out = self._context.shared.omissions.skip_reason(self._context.skill, path)
+        return bool(left_out and left_out.is_gap)
+
+    def _not_a_file(self, rule: Rule, written: str, path: str) -> Finding:
         message = "{} is not a file of the skill."
         fix = None
         if near := self._similar_file(path):
             message += f" Did you mean `{shorten(near, 120)}`?"
             fix = "Correct the path, or add the file to the skill."
-        return _about(NAMED_FILE_MISSING, written, message, fix)
+        return _about(rule, written, message, fix)
 
-    def _outside(self, start: int, written: str, why: str) -> Finding | None:
+    def _outside(self, start: int, written: str, why: str, fix: str | None = None) -> Finding | None:
         if self.around.is_sample(start) or _PLACEHOLDER.search(written):
             return None
-        return _about(PATH_OUTSIDE_SKILL, written, f"{{}} {why}.")
+        return _about(PATH_OUTSIDE_SKILL, written, f"{{}} {why}.", fix)
 
     def _is_expected(self, start: int, written: str) -> bool:
         """Return whether the text expects this skill to have the file already."""
@@ -350,6 +452,10 @@ class _SkillPage:
         ):
             return False
         before = around.sentence_before(start)
+        if around.language(start) is not None and self._runs(start, written):
+            before = ""  # a comment above a command says what the script does, not what becomes of it
+        if around.is_comment(start) and not _READ.search(before):
+            return False
         if not _READ.search(before) and _NOT_EXPECTED.search(before):
             self.not_expected.add(written)
             return False

@@ -136,6 +136,8 @@ class Skill:
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
     fresh: Reply | None = None  # `skills/get`, sent after the reads and directory reads
     is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
+    # In a folder: for each path that SKILL.md names and the skill lacks, where its repository has it, or "".
+    nearby: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def label(self) -> str:

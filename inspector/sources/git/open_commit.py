@@ -23,7 +23,7 @@ def open_commit(target: GitTarget, depth: Depth, blobs: Blobs, checkpoint: Calla
         tree = CommitTree(repository, commit)
         folder = _folder_of(target, tree)
         tree.prepare(folder)
-        capture = scan_folder(tree, folder, target.name, depth, blobs, checkpoint)
+        capture = scan_folder(tree, folder, target.name, depth, blobs, checkpoint, target.repository)
         described = replace(refs.describe(repository, [commit])[commit], ref=target.ref)
     except GitError as error:
         raise InputError(f"Cannot read {target.name}: {error}.") from error

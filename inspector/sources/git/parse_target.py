@@ -7,7 +7,7 @@ from pathlib import Path
 from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
 from inspector.model.settings.target import GIT_PREFIX, GitTarget
-from inspector.sources.git.repository import top_of
+from inspector.sources.trees import top_of
 
 _INVALID_IN_PATH = re.compile("[\0\ud800-\udc7f]")  # higher surrogates encode the bytes of a file name
 

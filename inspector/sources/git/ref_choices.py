@@ -8,8 +8,9 @@ from inspector.model.settings.target import GitTarget
 from inspector.model.text import one_line, shorten
 from inspector.sources.git import refs
 from inspector.sources.git.parse_target import target_at
-from inspector.sources.git.repository import Repository, open_repository, top_of
+from inspector.sources.git.repository import Repository, open_repository
 from inspector.sources.git.runner import GitError
+from inspector.sources.trees import top_of
 
 _MAX_PER_KIND = 10
 _SUBJECT_CHARACTERS = 60

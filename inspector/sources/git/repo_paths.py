@@ -13,7 +13,7 @@ from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.matching import match_skills, rows_on_disk
 from inspector.sources.folder import is_skill_content
-from inspector.sources.git.repository import top_of
+from inspector.sources.trees import top_of
 from inspector.store.files import is_link
 
 

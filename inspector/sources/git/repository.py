@@ -1,4 +1,4 @@
-"""Finds the repository that contains a folder, and what kind of clone it is."""
+"""Opens a repository, and finds what kind of clone it is."""
 
 import os
 from collections.abc import Callable
@@ -35,14 +35,6 @@ class Repository:
             return self.git.lines("rev-parse", "--verify", "--quiet", found + "^{commit}")[0]
         except GitRefusal:
             return None
-
-
-def top_of(path: Path) -> Path | None:
-    """Return the nearest folder, from this one upwards, that has a `.git`. This does not run git."""
-    for folder in (path, *path.parents):
-        if os.path.exists(folder / ".git"):  # noqa: PTH110 - unlike Path.exists, it never raises
-            return folder
-    return None
 
 
 def open_repository(top: Path, checkpoint: Callable[[], None]) -> Repository:

@@ -16,8 +16,9 @@ from inspector.sources.git.graph import CommitNode, head_only, whole_history
 from inspector.sources.git.hashing import DigestSearch
 from inspector.sources.git.path_history import PathHistory, staged_blobs
 from inspector.sources.git.repo_paths import RepoPaths, ServerFile
-from inspector.sources.git.repository import Repository, open_repository, top_of
+from inspector.sources.git.repository import Repository, open_repository
 from inspector.sources.git.runner import GitError
+from inspector.sources.trees import top_of
 
 _SHALLOW = "The clone is shallow, so older commits were not searched; `git fetch --unshallow` gets them."
 _UNTRACKED = (
