@@ -66,7 +66,7 @@ def test_an_incomplete_listing_marks_no_skill_as_unlisted(server):
 def test_the_reports_mark_it(server, tmp_path):
     server.instructions = f"See {HIDDEN}"
     outputs = [word for suffix in ("txt", "md", "html", "json") for word in ("-o", tmp_path / f"a.{suffix}")]
-    assert run_cli("verify", server.http().url, *outputs).returncode == 0
+    assert run_cli("verify", server.http().url, "--verbose", *outputs).returncode == 0
     for suffix in ("txt", "md"):
         lines = (tmp_path / f"a.{suffix}").read_text("utf-8").splitlines()
         (marked,) = [line for line in lines if line.endswith(", not listed")]
