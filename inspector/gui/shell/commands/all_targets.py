@@ -1,7 +1,9 @@
 """The commands of Home: show, verify and export its servers, all together or one at a time."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -27,11 +29,11 @@ from inspector.inspection.side_by_side import unopened
 from inspector.model.errors import InputError
 from inspector.model.results.result import Policy, Result
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import ServerTarget
+from inspector.model.settings.target import PathTarget, ServerTarget
 
 _RowCommand = Callable[[HomeRow], Coroutine[Any, Any, object]]
 
-_PLACE = ("last_target", "last_skill", "last_file", "last_tab")  # keys of the preferences
+_PLACE = ("last_target", "last_folder", "last_skill", "last_file", "last_tab")  # keys of the preferences
 
 
 class AllTargetsCommands:
@@ -87,26 +89,51 @@ class AllTargetsCommands:
 
     def save_place(self) -> None:
         place = self._space.place
-        values = ("", "", "", "")
-        if place and place.opened.is_live:
-            values = (place.opened.key, place.key or "", place.uri or "", self._space.detail.tabs.front)
+        values = [""] * len(_PLACE)
+        if place:
+            opened = place.opened
+            server = opened.key if opened.is_live else ""
+            folder = opened.typed if isinstance(opened.target, PathTarget) else ""
+            values = [server, folder, place.key or "", place.uri or "", self._space.detail.tabs.front]
         for name, value in zip(_PLACE, values, strict=True):
             self._preferences.save(name, value)
 
     async def restore_place(self) -> None:
-        """Return to the server, selection and tab of last time, as the history has them."""
-        target, key, uri, tab = map(self._preferences.text, _PLACE)
-        if not target:
-            return
-        await self._home.loaded()
-        row = next((row for row in self._home.rows if row.key == target and row.last), None)
-        if row is None or self._space.targets or self._pages.currentWidget() is not self._home:
-            return
-        opened = await self._load(row)
-        if self._space.place == TreeSelection(opened):
+        """Return to the server or folder, the selection and the tab of last time. No server is started."""
+        server, folder, key, uri, tab = map(self._preferences.text, _PLACE)
+        opened = None
+        if server:
+            opened = await self._restore_server(server)
+        elif folder:
+            opened = await self._restore_folder(Path(folder))
+        if opened and self._space.place == TreeSelection(opened):
             place = TreeSelection(opened, key or None, uri or None)
             self._space.select(place if place.skill else TreeSelection(opened))
             self._space.detail.restore(Position(tab, 0))
+
+    async def _restore_server(self, key: str) -> OpenTarget | None:
+        await self._home.loaded()
+        row = next((row for row in self._home.rows if row.key == key and row.last), None)
+        if row is None or self._has_moved_on():
+            return None
+        return await self._load(row)
+
+    async def _restore_folder(self, folder: Path) -> OpenTarget | None:
+        project = self._projects.project
+        if project and not folder.is_relative_to(project.path.parent):
+            return None  # the window was started for another project
+        if not await self._worker.compute(os.path.isdir, folder) or self._has_moved_on():
+            return None
+        await self._projects.look_in(folder)
+        if self._has_moved_on():
+            return None
+        opened = self._opener.add(PathTarget(folder.resolve().name, folder))
+        self._space.navigator.tree.setFocus()
+        await opened.verify()
+        return opened
+
+    def _has_moved_on(self) -> bool:
+        return bool(self._space.targets) or not self._pages.is_at_home
 
     def _add_row_actions(self) -> None:
         table = self._home.table
