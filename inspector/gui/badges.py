@@ -77,10 +77,9 @@ MARKS = {
         (MarkState.UNCONFIRMED, "ring", Tone.MUTED),
     )
 }
-UNMARKED = Badge("Mark", "bookmark", Tone.MUTED)
 IDENTICAL = {
-    Decision.APPROVED: Badge("Approved elsewhere", "equal", Tone.MUTED),
-    Decision.REJECTED: Badge("Rejected elsewhere", "equal", Tone.BAD),
+    Decision.APPROVED: Badge("Also in an approved skill", "equal", Tone.MUTED),
+    Decision.REJECTED: Badge("Also in a rejected skill", "equal", Tone.BAD),
 }
 
 

@@ -1,8 +1,11 @@
 """Reviewing skills in the window: marks, stepping, the diff since a review, and marks in reports."""
 
+import asyncio
 import json
 import shutil
+import sys
 from dataclasses import replace
+from functools import partial
 
 import jsonschema
 import pytest
@@ -11,6 +14,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit
 
 from inspector.store.marks import MarkStore
 from tests.gui.conftest import visible_rows
+from tests.gui.test_review_tab import follow
 from tests.reports.test_schema import SCHEMA
 from tests.servers.scripted import skill_md
 from tests.support import run_cli, write_tree
@@ -50,6 +54,7 @@ def test_a_review_by_keys_survives_a_restart(user, folder):
     user.pick("a")
     assert not (navigator.progress.isVisible() or navigator.chips["Unreviewed"].isVisible())
     assert not (user.detail.marks.isVisible() or MarkStore().path.exists())
+    assert user.detail.marks.control.text() == "Approve or Reject"
     user.key(Qt.Key.Key_A, CTRL_SHIFT)
     user.settle()
     assert user.space.place.skill.label == "b"
@@ -61,10 +66,12 @@ def test_a_review_by_keys_survives_a_restart(user, folder):
 
     user.quit()
     user.launch()
-    user.open(str(folder))
+    user.until(lambda: user.space.place and user.space.place.skill)
+    user.settle()
+    assert user.space.place.skill.label == "c"
     navigator = user.space.navigator
     assert user.marks() == {"a": "Approved", "b": "Rejected"}
-    assert navigator.progress.text() == "2 of 3 reviewed"
+    assert navigator.progress.text() == "1 approved · 1 rejected · 1 left"
     user.pick("b", "run.sh")
     assert user.detail.marks.control.text() == "Rejected"
     assert user.detail.marks.decision.text().endswith("“Runs a script”")
@@ -75,7 +82,7 @@ def test_a_review_by_keys_survives_a_restart(user, folder):
     do(user, "approve-next")
     assert user.space.place.skill.label == "b"
     do(user, "approve-next")
-    assert "is left to review" in user.window.notice.text.text()
+    assert "Review complete: 3 approved." in user.window.notice.text.text()
 
 
 def test_a_changed_skill_says_so_and_one_click_shows_the_diff(user, folder):
@@ -86,11 +93,92 @@ def test_a_changed_skill_says_so_and_one_click_shows_the_diff(user, folder):
     do(user, "again")
     user.pick("a", "run.sh")
     assert user.marks() == {"a": "Changed since review", "run.sh": "Changed since review"}
-    assert user.space.navigator.progress.text() == "0 of 3 reviewed"
+    assert user.space.navigator.progress.text() == "3 left (1 changed)"
     user.click(user.detail.marks.changes)
     assert user.until(user.window.compare.detail.diff.changed_lines) == ["-1: ls", "+1: rm -r ."]
     assert user.window.compare.comparison.complete
-    assert not user.window.commands["approve"].isEnabled()
+    user.click(user.window.compare.approve)
+    user.settle()
+    assert user.marks() == {"a": "Approved"} and user.space.isVisible()
+
+
+def test_the_overview_leads_to_each_changed_skill_and_its_diff_to_a_decision(user, folder):
+    user.open(str(folder))
+    for name in "ab":
+        user.pick(name)
+        do(user, "approve")
+        write_tree(folder, {f"{name}/run.sh": b"rm -r .\n"})
+    do(user, "again")
+    user.show_target()
+    assert "2 skills changed since you reviewed them" in user.verdict
+    follow(user, user.detail.overview.verdict, "Show the first")
+    user.until(user.window.compare.reject.isVisible)
+    user.click(user.window.compare.reject)
+    user.do(user.dialog(QDialog).accept)
+    user.settle()
+    assert user.marks() == {"a": "Rejected", "b": "Changed since review"}
+    user.show_target()
+    assert "b changed since you approved it" in user.verdict
+
+
+def test_a_decision_in_a_diff_is_only_for_the_version_in_that_diff(user, folder):
+    user.open(str(folder))
+    user.pick("a")
+    do(user, "approve")
+    write_tree(folder, {"a/run.sh": b"pwd\n"})
+    do(user, "again")
+    do(user, "since-review")
+    compare = user.window.compare
+    since_review = compare.new.text
+    for text, is_offered in ((str(folder), False), (since_review, True)):
+        user.do(partial(compare.new.setCurrentText, text))
+        user.click(compare.go)
+        user.settle()
+        assert compare.approve.isVisible() == user.window.commands["approve"].isEnabled() == is_offered
+    write_tree(folder, {"a/run.sh": b"rm -r .\n"})
+    user.do(lambda: user.window.worker.start(user.space.current.verify()))
+    user.settle()
+    user.click(compare.approve)
+    user.settle()
+    assert user.marks() == {"a": "Changed since review"}
+    write_tree(folder, {"a/run.sh": b"pwd\n"})
+    do(user, "again")
+    assert user.marks() == {"a": "Approved"}
+
+
+def test_a_restart_reopens_a_plugin_without_its_servers_and_skips_a_missing_one(user, tmp_path):
+    started = tmp_path / "started"
+    server = {"command": sys.executable, "args": ["-c", f"open({str(started)!r}, 'w')"]}
+    files = {
+        ".claude-plugin/plugin.json": b'{"name": "plugin"}',
+        ".mcp.json": json.dumps({"mcpServers": {"own": server}}).encode(),
+        "skills/a/SKILL.md": skill_md("a"),
+    }
+    plugin = write_tree(tmp_path / "plugin", files)
+    user.open(str(plugin))
+    user.quit()
+    user.launch()
+    user.until(lambda: user.space.current and user.space.current.result)
+    user.settle()
+    assert [opened.typed for opened in user.space.targets] == [str(plugin)] and not started.exists()
+    user.quit()
+    shutil.rmtree(plugin)
+    user.launch()
+    user.until(user.do(lambda: asyncio.ensure_future(user.window.all_targets.restore_place())).done)
+    assert user.window.pages.is_at_home and not user.window.notice.isVisible()
+
+
+def test_a_file_that_an_approved_skill_also_has_is_not_called_rejected(user, folder):
+    user.open(str(folder))
+    line = user.detail.marks.identical
+    user.pick("a")
+    with_note(user, "reject", "")
+    user.pick("b")
+    assert line.text() == "run.sh is also in a, a skill that you rejected."
+    do(user, "approve")
+    assert not line.isVisible()
+    user.pick("c")
+    assert line.text() == "Skills that you reviewed also have 1 of its 2 files."
 
 
 def test_other_bytes_under_the_same_listing_are_not_approved(user, greeter):
@@ -127,8 +215,8 @@ def test_identical_files_are_pointed_out_across_targets(user, folder, serve):
     with_note(user, "reject", "")
     user.open(serve({"z/SKILL.md": skill_md("z"), "z/go.sh": b"ls\n"}).http())
     user.pick("z", "go.sh")
-    assert user.marks() == {"a": "Rejected", "go.sh": "Rejected elsewhere"}
-    sentence = "This file is identical to a/run.sh on skills (rejected)."
+    assert user.marks() == {"a": "Rejected", "go.sh": "Also in a rejected skill"}
+    sentence = "This file is also run.sh in a on skills, a skill that you rejected."
     assert user.detail.marks.identical.text() == sentence
 
 

@@ -30,7 +30,6 @@ from inspector.gui.widgets.nodes import Children, FoldState
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.text import shorten
-from inspector.reports.marks.words import review_progress
 
 _OPENED_BY_FILTER = 12
 
@@ -55,7 +54,7 @@ class Navigator(Panel):
         for toggle in self.chips.values():
             group.addButton(toggle)
         self.chips[StatusFilter.ALL].setChecked(True)
-        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
+        self.tree = NodeTree("Skills", (None, 13), laying_out=worker.paused)
         self.tree.setItemDelegateForColumn(0, QuietMarksDelegate(self.tree))
         self.tree.chosen.connect(self._stop_following)
         self.tree.verticalScrollBar().actionTriggered.connect(self._stop_following)
@@ -63,14 +62,16 @@ class Navigator(Panel):
         self.why = button("", self.explanation_wanted.emit)
         self.why.hide()
         self.progress = label(role="muted")
+        self.progress.setWordWrap(True)
         self.next_unreviewed = button("Next", lambda: None, "quiet")
         self.next_unreviewed.setToolTip(with_key("Go to the next unreviewed skill", "F9"))
         *by_status, unreviewed = self.chips.values()
-        self._review = container(row(self.progress, None, unreviewed, self.next_unreviewed, gap=4))
-        self._review.hide()
+        self._review = container(row(self.progress, self.next_unreviewed, gap=0, grows=self.progress))
+        self._review_chip = container(row(unreviewed))
+        self.show_progress(None)
         controls = column(
             row(self.filter, self.search, gap=2),
-            row(*by_status, None, gap=4),
+            row(*by_status, self._review_chip, None, gap=4),
             self._review,
             self.why,
             margins=(8, 8, 8, 6),
@@ -99,12 +100,11 @@ class Navigator(Panel):
     def show_progress(self, opened: OpenTarget | None) -> None:
         """Show how far the review of this target is. Until it has a mark, show nothing."""
         is_begun = bool(opened and self.marks.of(opened) and opened.skills.branches)
-        self._review.setVisible(is_begun or self._wanted.show is StatusFilter.UNREVIEWED)
+        self._review.setVisible(is_begun)
+        self._review_chip.setVisible(is_begun or self._wanted.show is StatusFilter.UNREVIEWED)
         if opened:
-            counts = opened.skills.root.counts
-            total, left = counts[StatusFilter.ALL], counts[StatusFilter.UNREVIEWED]
-            self.progress.setText(review_progress(total - left, total))
-            self.next_unreviewed.setVisible(left > 0)
+            self.progress.setText(opened.skills.review_progress())
+            self.next_unreviewed.setVisible(opened.skills.root.counts[StatusFilter.UNREVIEWED] > 0)
 
     def unreviewed_after(self, place: TreeSelection, direction: int) -> TreeSelection | None:
         """Return the next (1) or previous (-1) unreviewed skill, preferring those that pass the filter."""

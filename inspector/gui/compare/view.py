@@ -82,6 +82,7 @@ class CompareView(QWidget):
         self._work = Latest(worker)
         self._choices: Mapping[str, Loader] = {}
         self._unmasked_sides: tuple[Result, ...] = ()
+        self.compared: tuple[str, ...] = ()  # the texts of Old and New that were last compared
         self.is_busy = False
         hint = "An open target, an earlier run, a URL, a command or a path"
         self.old = AddressBox("Old target", hint)
@@ -92,6 +93,8 @@ class CompareView(QWidget):
         self.swap = icon_button("swap", "Swap old and new", self._swap)
         self.go = button("Compare", self.start, "primary")
         self.summary = Banner()
+        self.approve = button("Approve", lambda: None)  # these two are for the changes since a review
+        self.reject = button("Reject…", lambda: None)
         self.filters = Filters()
         self.filters.changed.connect(self.refresh)
         self.tree = NodeTree("Differences", (None, 10, 14))
@@ -104,7 +107,8 @@ class CompareView(QWidget):
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
         left = Panel(column(self.filters, self.tree))
         self._splitter = splitter((left, 500), (self.detail, 780))
-        top = column(chooser, self.summary, margins=(10, 8, 10, 8), gap=8)
+        outcome = row(self.summary, self.approve, self.reject, grows=self.summary)
+        top = column(chooser, outcome, margins=(10, 8, 10, 8), gap=8)
         self.setLayout(column(top, self._splitter, grows=self._splitter))
 
     def offer(self, choices: Mapping[str, Loader], old: str, new: str) -> None:
@@ -151,6 +155,7 @@ class CompareView(QWidget):
 
     async def _compare(self, *texts: str) -> None:
         self.show_comparison(None)
+        self.compared = texts
         self.summary.say("Reading both sides…", badges.UNCHECKED)
         self._set_busy(True)
         loading = [asyncio.ensure_future(self._load(text)) for text in texts]

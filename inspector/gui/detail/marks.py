@@ -1,7 +1,6 @@
 """The review mark on the page of a skill or a file: its button, and what there is to say about it."""
 
-from collections.abc import Iterator
-
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QMenu, QWidget
 
 from inspector.diff.since_review import MarkChecker, ReviewedFile, ReviewedFiles
@@ -10,7 +9,7 @@ from inspector.gui.icons import icon
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import ShortLabel, button, column, row
 from inspector.model.results.marks import Decision, MarkState, ReviewMark
-from inspector.model.results.result import SkillResult
+from inspector.model.results.result import FileResult
 from inspector.model.text import count, show_time
 from inspector.store.marks import marks_key
 
@@ -37,13 +36,13 @@ class MarkLines(QWidget):
             self.hide()
             return
         mark, state = branch.mark, branch.mark_state
-        badge = badges.MARKS[state] if state else badges.UNMARKED
-        self.control.setText(badge.word)
-        self.control.setIcon(icon(badge.icon, badge.tone))
+        badge = badges.MARKS[state] if state else None
+        self.control.setText(badge.word if badge else "Approve or Reject")
+        self.control.setIcon(icon(badge.icon, badge.tone) if badge else QIcon())
         decision = _decision(mark, state) if mark else ""
         if state is MarkState.UNCONFIRMED:
             decision = f"{MarkChecker(branch.capture).obstacle(branch.result)} {decision}"
-        identical = " ".join(_identical(place, branch.result, mark, state, files))
+        identical = _about_file(place, place.file, files) if place.file else _about_skill(place, files)
         for line, text in ((self.decision, decision), (self.identical, identical)):
             line.show_text(text)
             line.setVisible(bool(text))
@@ -57,31 +56,42 @@ def _decision(mark: ReviewMark, state: MarkState | None) -> str:
     return f"{text}: “{mark.note}”" if mark.note else f"{text}."
 
 
-def _identical(
-    place: TreeSelection,
-    skill: SkillResult,
-    mark: ReviewMark | None,
-    state: MarkState | None,
-    files: ReviewedFiles,
-) -> Iterator[str]:
-    """Yield sentences on which of the page's files were already reviewed."""
-    shown = [place.file] if place.file else skill.files
-    if mark and state is MarkState.CHANGED and place.file and place.file.served:
-        is_same = mark.served.get(place.file.path) == place.file.served.digest
-        yield "This file has not changed since." if is_same else "This file differs from that version."
-    found = {file.path: twins for file in shown if (twins := files.identical_to(file, mark))}
-    if not found or (state and state.is_reviewed and not place.file):
-        return
-    path = min(found, key=lambda path: found[path][0].mark.decision is not Decision.REJECTED)
-    subject = "This file" if place.file else path
-    names = " and ".join(f"{_name(twin, place)} ({twin.mark.decision})" for twin in found[path])
-    yield f"{subject} is identical to {names}."
-    if len(found) > 1:
-        yield f"In all, {len(found):,} of {count(len(shown), 'file')} match ones that you reviewed."
+def _about_file(place: TreeSelection, file: FileResult, files: ReviewedFiles) -> str:
+    """Say whether the file changed since the review, and which other reviewed skills have it."""
+    assert place.branch
+    mark = place.branch.mark
+    sentences = []
+    if mark and place.branch.mark_state is MarkState.CHANGED and file.served:
+        is_same = mark.served.get(file.path) == file.served.digest
+        sentences.append(
+            "This file has not changed since." if is_same else "This file differs from that version."
+        )
+    if twins := files.identical_to(file, mark):
+        sentences.append(f"This file is also {', and '.join(_where(twin, file, place) for twin in twins)}.")
+    return " ".join(sentences)
 
 
-def _name(twin: ReviewedFile, place: TreeSelection) -> str:
-    name = f"{twin.mark.label}/{twin.path}"
-    if twin.mark.target == marks_key(place.opened.target):
-        return name
-    return f"{name} on {twin.mark.target_name}"
+def _about_skill(place: TreeSelection, files: ReviewedFiles) -> str:
+    """Count the files that reviewed skills also have. Name one that is only in rejected ones."""
+    branch = place.branch
+    assert branch and branch.result
+    if branch.mark_state and branch.mark_state.is_reviewed:
+        return ""
+    own = branch.result.files
+    found = [(file, twins) for file in own if (twins := files.identical_to(file, branch.mark))]
+    for file, twins in found:
+        if all(twin.mark.decision is Decision.REJECTED for twin in twins):
+            return f"{file.path} is also {_where(twins[0], file, place)}."
+    if branch.mark or not found:
+        return ""
+    return f"Skills that you reviewed also have {len(found):,} of its {count(len(own), 'file')}."
+
+
+def _where(twin: ReviewedFile, file: FileResult, place: TreeSelection) -> str:
+    """Return a phrase such as "in pdf, a skill that you rejected"."""
+    where = f"in {twin.mark.label}"
+    if twin.path != file.path:
+        where = f"{twin.path} {where}"
+    if twin.mark.target != marks_key(place.opened.target):
+        where += f" on {twin.mark.target_name}"
+    return f"{where}, a skill that you {twin.mark.decision}"

@@ -39,6 +39,7 @@ _AGE_MILLISECONDS = 30_000
 class Overview(QScrollArea):
     hosts_wanted = Signal()
     changes_wanted = Signal()
+    review_wanted = Signal(str)  # the key of a skill that changed since its review
     widened = Signal(bool)  # whether the findings now have a column of their own
 
     def __init__(self, reviews: Reviews) -> None:
@@ -116,6 +117,7 @@ class Overview(QScrollArea):
         self.badge, lead, details = _verdict(opened, opened.result)
         self._icon.setPixmap(icon(self.badge.icon, self.badge.tone).pixmap(22))
         self._icon.setAccessibleName(self.badge.word)
+        outdated = opened.skills.changed_since_review()
         self.verdict.show_template(
             opened,
             "verdict.html",
@@ -124,6 +126,8 @@ class Overview(QScrollArea):
             hints=_hints(opened, opened.result),
             unseen=len(opened.unseen),
             show_changes=self.changes_wanted.emit,
+            outdated=outdated,
+            show_review=lambda: self.review_wanted.emit(outdated[0].skill),
         )
 
 

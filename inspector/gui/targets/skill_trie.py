@@ -39,6 +39,8 @@ def _tallies(result: SkillResult, mark_state: MarkState | None) -> list[str]:
         tallies.append(StatusFilter.WARNINGS)
     if result.status in (SkillStatus.UNCHECKED, SkillStatus.UNVERIFIABLE):
         tallies.append(StatusFilter.UNVERIFIED)
+    if mark_state:
+        tallies.append(mark_state)
     if not (mark_state and mark_state.is_reviewed):
         tallies.append(StatusFilter.UNREVIEWED)
     return tallies
@@ -135,6 +137,23 @@ class SkillTrie:
         self.root = Branch("", None)
         self.branches: dict[str, Branch] = {}
         self._marks: Mapping[str, ReviewMark] = {}
+
+    def changed_since_review(self) -> list[ReviewMark]:
+        """Return the marks of the skills that have changed since, in the order of the tree."""
+        if not self.root.counts[MarkState.CHANGED]:
+            return []
+        changed = (each for each in self.root.skills_below() if each.mark_state is MarkState.CHANGED)
+        return [each.mark for each in changed if each.mark]
+
+    def review_progress(self) -> str:
+        """Return a line such as "10 approved · 1 rejected · 9 left (1 changed)"."""
+        counts = self.root.counts
+        parts = [f"{counts[state]:,} {state}" for state in MarkState if state.is_reviewed and counts[state]]
+        if left := counts[StatusFilter.UNREVIEWED]:
+            parts.append(f"{left:,} left")
+        if changed := counts[MarkState.CHANGED]:
+            parts[-1] += f" ({changed:,} changed)"
+        return " · ".join(parts)
 
     def find(self, uri: str) -> tuple[str, str | None] | None:
         """Return the key of the skill that has this file or directory, and the file's listed URI."""

@@ -14,7 +14,6 @@ from inspector.gui.widgets.tree_model import Index, TreeModel
 _ICON = 16
 _PADDING = 4
 _GAP = 3
-_SHORTEST_NAME = 12  # characters
 
 
 class MarksDelegate(QStyledItemDelegate):
@@ -49,19 +48,16 @@ class MarksDelegate(QStyledItemDelegate):
 
 
 class QuietMarksDelegate(MarksDelegate):
-    """Keeps a badge's first word, at the cost of a long name. A muted badge of several words is an icon."""
+    """Draws a muted badge as an icon, and shortens the others before they would cut a name."""
 
     _elision = Qt.TextElideMode.ElideRight
 
     def _fitted(self, marks: Sequence[Badge], name: str, metrics: QFontMetrics, room: int) -> Sequence[Badge]:
-        marks = [
-            mark._replace(word="") if mark.tone is theme.Tone.MUTED and " " in mark.word else mark
-            for mark in marks
-        ]
+        marks = [mark._replace(word="") if mark.tone is theme.Tone.MUTED else mark for mark in marks]
         if _width_of(marks, metrics) + metrics.horizontalAdvance(name) <= room:
             return marks
-        short = [mark._replace(word=mark.word.partition(" ")[0]) for mark in marks]
-        return super()._fitted(short, name[:_SHORTEST_NAME], metrics, room)
+        short = [mark._replace(word=mark.word.partition(" since ")[0]) for mark in marks]
+        return super()._fitted(short, name, metrics, room)
 
 
 def marks_at(index: Index) -> Sequence[Badge]:

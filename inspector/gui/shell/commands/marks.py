@@ -1,6 +1,7 @@
 """The Marks menu: approving and rejecting skills, and stepping through the rest."""
 
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QGuiApplication
@@ -16,11 +17,22 @@ from inspector.gui.worker import Worker
 from inspector.inspection import Selection
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
-from inspector.model.results.marks import Decision, MarkState
-from inspector.model.results.result import Result
+from inspector.model.results.marks import Decision, MarkState, ReviewMark
+from inspector.model.results.result import Result, SkillResult
 from inspector.model.text import count, one_line, shorten, show_time
 
 _ON_THE_BUTTON = ("approve", "approve-next", "approve-note", "reject", "clear-mark", "next-unreviewed")
+
+
+class _Version(NamedTuple):
+    """A skill as the user saw it. A watch may replace the skill while a dialog or a diff is open."""
+
+    place: TreeSelection
+    skill: SkillResult
+    capture: Capture
+    unmasked: Capture
+    mark: ReviewMark | None
+    state: MarkState | None
 
 
 class MarkCommands(QObject):
@@ -31,6 +43,7 @@ class MarkCommands(QObject):
         self._navigator = pages.workspace.navigator
         self._book = self._navigator.marks
         self._worker = worker
+        self._compared: dict[frozenset[str], _Version] = {}  # the last diff since a review, by its sides
 
     def menu(self) -> Menu:
         approve = partial(self._mark, Decision.APPROVED)
@@ -59,7 +72,7 @@ class MarkCommands(QObject):
                 "Show Changes since Review",
                 self._show_changes,
                 "Ctrl+F9",
-                lambda: self._can_mark() and self._state() is MarkState.CHANGED,
+                lambda: self._is_finished() and self._state() is MarkState.CHANGED,
             ),
             SEPARATOR,
             Action(
@@ -78,6 +91,12 @@ class MarkCommands(QObject):
         actions["approve-next"].setAutoRepeat(False)  # a held key would approve skills unseen
         lines.changes.clicked.connect(actions["since-review"].trigger)
         self._navigator.next_unreviewed.clicked.connect(actions["next-unreviewed"].trigger)
+        compare = self._pages.compare
+        compare.approve.clicked.connect(actions["approve"].trigger)
+        compare.reject.clicked.connect(actions["reject"].trigger)
+        compare.changed.connect(self._offer_decision)
+        self._pages.currentChanged.connect(self._offer_decision)
+        self._space.detail.overview.review_wanted.connect(self._show_changes_of)
         self._book.changed.connect(self._space.refresh)
         self._space.changed.connect(self._follow)
         application = QGuiApplication.instance()
@@ -92,6 +111,25 @@ class MarkCommands(QObject):
     def _follow(self) -> None:
         self._navigator.show_progress(self._space.current)
         self._space.detail.marks.show_place(self._space.place, self._book.files)
+
+    def _offer_decision(self) -> None:
+        for each in (self._pages.compare.approve, self._pages.compare.reject):
+            each.setVisible(self._in_diff() is not None)
+
+    def _in_diff(self) -> _Version | None:
+        """Return the new version, if the changes since a review are on screen."""
+        compare = self._pages.compare
+        if not self._pages.is_comparing or compare.comparison is None:
+            return None
+        return self._compared.get(frozenset(compare.compared))
+
+    def _on_page(self) -> _Version | None:
+        place, branch = self._place(), self._branch()
+        if not (place and branch and branch.result and branch.capture and self._is_finished()):
+            return None
+        return _Version(
+            place, branch.result, branch.capture, _unmasked(place), branch.mark, branch.mark_state
+        )
 
     def _place(self) -> TreeSelection | None:
         """Return the selection, if it is on screen."""
@@ -110,6 +148,9 @@ class MarkCommands(QObject):
         return bool(place and place.opened.skills.branches)
 
     def _can_mark(self) -> bool:
+        return self._is_finished() or self._in_diff() is not None
+
+    def _is_finished(self) -> bool:
         """Return whether the page shows a skill of a finished run, and not an early result."""
         place = self._place()
         if place is None or place.opened.result is None or place.skill is None:
@@ -117,16 +158,14 @@ class MarkCommands(QObject):
         return place.skill is place.opened.result.by_key.get(place.skill.key)
 
     async def _mark(self, decision: Decision, *, asks: bool = False) -> None:
-        # All is taken before the dialog opens, since a watch may replace the skill while the user types.
-        place, branch = self._place(), self._branch()
-        if not (place and branch and branch.result and branch.capture and self._can_mark()):
+        version = self._in_diff() or self._on_page()
+        if version is None:
             return
-        skill = branch.result
-        capture = _unmasked(place)
+        skill = version.skill
         name = one_line(shorten(skill.label, 80))
-        if decision is Decision.APPROVED and (obstacle := MarkChecker(branch.capture).obstacle(skill)):
+        if decision is Decision.APPROVED and (obstacle := MarkChecker(version.capture).obstacle(skill)):
             raise InputError(f"{name} cannot be approved. {obstacle}")
-        note = branch.mark.note if branch.mark and branch.mark_state == decision.value else ""
+        note = version.mark.note if version.mark and version.state == decision.value else ""
         if asks:
             verb = "Approve" if decision is Decision.APPROVED else "Reject"
             text = f"{verb} {name}? The note is optional, and appears in exported reports."
@@ -136,10 +175,12 @@ class MarkCommands(QObject):
             if answers is None:
                 return
             note = answers["note"]
-        await self._book.put(place.opened, skill, capture, decision, note)
+        await self._book.put(version.place.opened, skill, version.unmasked, decision, note)
+        if self._in_diff() is version:
+            self._pages.show_workspace()
 
     async def _approve_next(self) -> None:
-        place = self._place()
+        place = self._space.place
         await self._mark(Decision.APPROVED)
         if self._place() is place:
             self._step(1)
@@ -166,14 +207,18 @@ class MarkCommands(QObject):
         if following:
             self._space.select(following)
         else:
-            self._worker.notify("No skill of this target is left to review.")
+            self._worker.notify(f"Review complete: {place.opened.skills.review_progress()}.")
+
+    def _show_changes_of(self, key: str) -> None:
+        if self._space.current:
+            self._space.select(TreeSelection(self._space.current, key))
+            self._show_changes()
 
     def _show_changes(self) -> None:
-        place, branch = self._place(), self._branch()
-        if place is None or branch is None or branch.mark is None:
+        version = self._on_page()
+        if version is None or version.mark is None:
             return
-        mark = branch.mark
-        current = _unmasked(place)
+        mark = version.mark
 
         def reviewed() -> Result:
             return contents_of(self._book.store.reviewed(mark))
@@ -181,8 +226,9 @@ class MarkCommands(QObject):
         name = one_line(mark.label)
         sides = {
             f"{name}, as {mark.decision} on {show_time(mark.time)}": partial(self._worker.compute, reviewed),
-            f"{name}, as it is now": partial(self._worker.compute, contents_of, current),
+            f"{name}, as it is now": partial(self._worker.compute, contents_of, version.unmasked),
         }
+        self._compared = {frozenset(sides): version}
         self._pages.setCurrentWidget(self._pages.compare)
         self._pages.compare.tree.setFocus()
         self._pages.compare.offer(sides, *sides)
