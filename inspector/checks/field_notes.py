@@ -24,8 +24,8 @@ FIELD_MISSPELLED = Rule(
 FIELD_NOT_PORTABLE = Rule(
     "field-not-portable",
     Severity.NOTE,
-    "A validator or an upload objects to this frontmatter",
-    "It is fine over MCP. It matters if you also validate the skill with `skills-ref`, or upload it.",
+    "Frontmatter works over MCP, but fails `skills-ref` or an upload",
+    "It matters only if you also validate the skill with `skills-ref`, or upload it.",
     "Change the field, or leave it out of the copy that you upload.",
     f"{FORMAT_SPEC}#frontmatter",
 )

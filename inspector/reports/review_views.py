@@ -59,9 +59,7 @@ LABELS = {
     ),
     ReviewKind.SCRIPT: KindLabels("Scripts", "script", "scripts", "Code that a host may run."),
     ReviewKind.BINARY: KindLabels("Binaries", "binary", "binaries", "Not text, so not searched."),
-    ReviewKind.HOST: KindLabels(
-        "URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."
-    ),
+    ReviewKind.HOST: KindLabels("Domains", "domain", "domains", "Where its URLs point. None was contacted."),
     ReviewKind.HOME_PATH: KindLabels(
         "Home-folder paths", "home-folder path", "home-folder paths", "The user's own files that it names."
     ),

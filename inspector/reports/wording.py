@@ -47,7 +47,7 @@ CONCERNS = {
     Concern.NEW_HIDDEN_TEXT: "New hidden text",
     Concern.NEW_SCRIPT: "New script",
     Concern.CHANGED_SCRIPT: "Changed script",
-    Concern.APPROVAL_REVOKED: "Approval revoked",
+    Concern.APPROVAL_REVOKED: "Users must approve again",
 }
 
 _MAX_VERSION_LENGTH = 40
@@ -66,7 +66,7 @@ _CHANGE_LABELS = {
 class HostLine(NamedTuple):
     """What a group of hosts that agree would load."""
 
-    names: str  # "Claude Code (untested) and FastMCP", or "All 6 hosts"
+    names: str  # "Claude Code (per its docs) and FastMCP", or "All 6 hosts"
     outcome: str  # continues `names`: "load 5 of 9"
     reason: str  # why they would or may load nothing; otherwise empty
     loses: Literal["nothing", "some", "all"]
@@ -173,12 +173,13 @@ def host_lines(hosts: Sequence[HostRow]) -> list[HostLine]:
 
 def _outcome_and_reason(host: HostRow) -> tuple[str, str]:
     outcome, _, reason = host["summary"].replace("within its limits:", "has room for").partition(": ")
+    outcome = outcome.replace(", and ", ", plus ").replace("without some files", "with files missing")
     return outcome.replace("; it may load", "; may load").replace(" none", " no skills"), reason
 
 
 def _host_line(hosts: list[HostRow], *, is_every_host: bool) -> HostLine:
     first = hosts[0]
-    names = joined([host["title"] + ("" if host["tested"] else " (untested)") for host in hosts])
+    names = joined([host["title"] + ("" if host["tested"] else " (per its docs)") for host in hosts])
     if is_every_host and len(hosts) > 2:
         names = f"All {len(hosts)} hosts"
     outcome, reason = _outcome_and_reason(first)
@@ -289,7 +290,7 @@ def comparison_verdict(comparison: Comparison) -> ComparisonVerdict:
     return "incomplete"
 
 
-def comparison_headline(comparison: Comparison) -> str:
+def comparison_headline(comparison: Comparison, *, counts_approvals: bool = True) -> str:
     if not comparison.skills:
         return "No skills"
     skills = Counter(skill.change for skill in comparison.skills)
@@ -299,6 +300,8 @@ def comparison_headline(comparison: Comparison) -> str:
         verb = "names" if len(broken) == 1 else "name"
         text = f"{count(len(broken), 'skill')} still {verb} a removed or renamed tool · {text}"
     concerns = _counted_concerns(comparison)
+    if counts_approvals and (revoked := sum(skill.approval_revoked for skill in comparison.skills)):
+        concerns.append(f"users must approve {count(revoked, 'skill')} again")
     if concerns:
         text += f" · {', '.join(concerns)}"
     tools = Counter(tool.change for tool in comparison.tools or ())
@@ -319,7 +322,6 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     skills = comparison.skills
     files = Counter(concern for skill in skills for file in skill.files for concern in file.concerns)
     permissions = sum(len(skill.permissions) for skill in skills)
-    revoked = [skill for skill in skills if skill.approval_revoked]
     parts = []
     if permissions:
         parts.append(count(permissions, "new permission"))
@@ -327,8 +329,6 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     amounts = {concern: items[concern] for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT)}
     amounts |= {concern: files[concern] for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT)}
     parts += [count(number, CONCERNS[concern].lower()) for concern, number in amounts.items() if number]
-    if revoked:
-        parts.append(f"{count(len(revoked), 'approval')} revoked")
     return parts
 
 

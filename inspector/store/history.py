@@ -91,6 +91,8 @@ class History:
                 standing = _with_changes(opened, standing, capture)
             if run:
                 runs = standing.runs
+                if runs:
+                    run = run.after(runs[0])
                 if from_watch and runs and runs[0].outcome == run.outcome:  # or a watch would fill the list
                     runs = runs[1:]
                 standing = replace(standing, runs=(run, *runs)[:RUNS_KEPT])
@@ -120,7 +122,7 @@ class History:
                     (number,),
                 )
             standing = _standing(opened)
-            runs = tuple(run if each.started == run.started else each for each in standing.runs)
+            runs = tuple(run.after(each) if each.started == run.started else each for each in standing.runs)
             _put(opened, "standing", replace(standing, runs=runs).encode())
             _evict(opened, standing)
 

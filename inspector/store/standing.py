@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from inspector.model.evidence.capture import Capture, Found, Skill
@@ -27,6 +27,13 @@ class RunSummary:
     version: str = ""
     skills: int | None = None  # `None` if there was no listing
     host_loses: bool = False  # it passed, but a host would or may lose something
+    tenants_fail: bool | None = None  # the outcome of the last check against other tenants, if there was one
+
+    def after(self, earlier: "RunSummary") -> "RunSummary":
+        """Keep the outcome of an earlier tenant check, unless this run repeated it."""
+        if self.tenants_fail is None:
+            return replace(self, tenants_fail=earlier.tenants_fail)
+        return self
 
     @classmethod
     def parse(cls, started: datetime, summary: str) -> "RunSummary":

@@ -434,3 +434,14 @@ def test_a_large_stored_result_shows_its_skills_as_they_are_judged(user, saved, 
     gate.set()
     idle(user)
     assert len(user.rows()) == 4 and user.space.place.skill.label == "b" and not server.requests
+
+
+def test_a_saved_server_that_lacks_a_variable_says_so_in_its_row(user, monkeypatch):
+    monkeypatch.delenv("STAGING_TOKEN", raising=False)
+    headers = {"Authorization": "Bearer ${STAGING_TOKEN}"}
+    save_server(ServerTarget("staging", url="http://127.0.0.1:1/mcp", headers=headers))
+    restart(user)
+    user.do(lambda: user.window.address.setCurrentText("staging"))
+    user.press("verify")
+    user.until(lambda: shown(user, "Result") == {"staging": "Not opened"})
+    assert "STAGING_TOKEN, which is not set. Set it before" in shown(user, "Details")["staging"]

@@ -32,7 +32,7 @@ def test_demo_offers_its_next_release(user, tmp_path):
     assert "Fixed findings (5)" in rows and "daily-report" not in rows
     assert all(
         words in view.detail.banner.text.text()
-        for words in ("Approval revoked", "description changed", "new permissions")
+        for words in ("Users must approve again", "description changed", "new permissions")
     )
     user.pick("assets/example.png", tree=view.tree)
     user.until(lambda: [bool(image) for _, image in view.detail.pictures.pictures] == [True, True])
@@ -64,7 +64,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
     user.until(lambda: user.space.panes.front == "Changes")
     assert user.until(user.space.changes.diff.changed_lines) == ["-5: Say hello.", "+5: Say goodbye."]
-    assert user.rows(user.space.changes.tree)[1][0].startswith("Approval revoked")
+    assert user.rows(user.space.changes.tree)[1][0].startswith("Users must approve again")
     user.until(lambda: user.marks().get("greet") == "Changed")  # once the run is saved
     assert ("greet", "Verified") in user.rows()
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "other"

@@ -41,15 +41,14 @@ def test_what_matters_is_marked_and_can_be_filtered(user):
     user.click(view.filters.only["Scripts"])
     user.click(view.filters.only["Permissions"])
     assert marks(view.tree) == [
-        ("acme/billing/refunds", "New permissions, Approval revoked"),
+        ("acme/billing/refunds", "New permissions, Users must approve again"),
         ("SKILL.md", "New permissions"),
     ]
     user.click(view.filters.only["Permissions"])
-    user.click(view.filters.only["Revoked"])
     user.pick("examples/refund-email.md", tree=view.tree)
     assert "renamed from examples/email.md" in view.detail.banner.text.text()
     user.until(lambda: "Reply to this email" in "".join(view.detail.diff.changed_lines()))
-    assert "firmware-rollout" not in dict(marks(view.tree))
+    assert "approve" not in view.summary.text.text()
 
 
 def test_the_end_of_a_row_taller_than_the_view_can_be_scrolled_to(user, tmp_path):

@@ -208,5 +208,5 @@ def test_the_overview_says_what_the_client_check_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.overview
-    assert "Other clients\nSee the same skills" in text
+    assert "Other clients\nAre offered the same skills" in text
     assert "Skills Inspector" not in text

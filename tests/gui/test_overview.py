@@ -55,14 +55,14 @@ def test_each_problem_is_shown_once_with_its_whole_fix(user):
         user.settle()
         fix = for_window(findings.finding.fix).replace("`", "")
         assert on_screen(user).count(fix) == 1 and is_whole(findings.page)
-        assert findings.position.text() == f"{number} of 6" and user.space.place.skill
+        assert findings.position.text() == f"Problem {number} of 6" and user.space.place.skill
     user.click(findings.next)
-    assert findings.position.text() == "1 of 6"
+    assert findings.position.text() == "Problem 1 of 6"
 
 
 def test_a_note_is_one_line_until_it_is_chosen(user):
     user.open("demo")
-    follow(user, user.detail.findings.others, "A validator or an upload")
+    follow(user, user.detail.findings.others, "Frontmatter works over MCP")
     assert user.detail.tabs.front == "Overview" and "under metadata" in user.banner
     assert "default-country" in user.detail.findings.quote.toPlainText()
     assert "hashed CRLF" in user.detail.findings.others.toPlainText()

@@ -1,6 +1,7 @@
 """Tenants in the window."""
 
 from inspector.gui.dialogs.project_server import ProjectServerDialog
+from inspector.store.history import History
 from tests.servers.scripted import skill_md
 from tests.servers.tenants import Tenants, token
 from tests.support import rules
@@ -35,6 +36,18 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
     user.settle()
     assert "Fix:" in user.banner
     user.press("home")
+
+    # Alone, the tenant passes, but nothing has shown that the leak is gone.
+    globex = home.rows[1]
+    for _ in range(2):
+        started = globex.last.started
+        user.do(lambda: user.window.worker.start(globex.opened.verify()))
+        user.until(lambda started=started: globex.last.started > started and not user.window.worker._tasks)
+        user.do(home.refresh)
+        assert globex.opened.result.verdict == "passed"
+        assert home.summary.text().startswith("1 failed, 1 incomplete")
+        assert "other tenants" in globex.last.detail
+    assert History(globex.key).standing().runs[0].tenants_fail
 
     tenants.public = tenants.unguarded = set()
     project.write_text(text.replace('["shared"]', '["shared", "refunds"]', 1))

@@ -246,7 +246,7 @@ def test_finding_leads_to_its_exchange_and_can_be_hidden(user, greeter):
     user.do(user.space.findings.copy.trigger)
     assert "### Response" in QApplication.clipboard().text()
     user.click(user.space.findings.request)
-    user.until(lambda: "Unknown resource" in user.space.traffic.view.response.note.text())
+    user.until(lambda: b"Unknown resource" in user.space.traffic.view.response.message.content)
     user.click(user.space.traffic.curl)
     assert copied_command().startswith("curl ") and "greet/notes.md" in copied_command()
     user.show_target("Findings")

@@ -135,7 +135,7 @@ def test_only_added_items_are_new(serve):
     for name in ("text", "markdown", "html", "sarif"):
         report = FORMATS[name].render(document)
         assert "SKILL.md: and this" in report
-        assert "1 URL host (new.example)" in report
+        assert "1 domain (new.example)" in report
 
 
 def test_an_item_is_not_new_where_the_old_side_was_not_read(serve):

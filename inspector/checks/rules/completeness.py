@@ -170,9 +170,12 @@ def _run_findings(capture: Capture) -> Iterator[Finding]:
             rule = CANNOT_OPEN
         elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
             rule = CONNECTION_FAILED
-        yield _failure_finding(
+        finding = _failure_finding(
             capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)
         )
+        if rule is CONNECTION_FAILED and capture.failure.http_status:
+            finding = replace(finding, title="The address answers, but the MCP handshake failed")
+        yield finding
         return
     # `check_requests` reports failed pages.
     of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]

@@ -174,6 +174,12 @@ def _text_problem(value: Json, most: int) -> str | None:
     return None
 
 
+def _description_title(value: Json) -> str:
+    if value is None or not str(value).strip():
+        return "Skill has no description"
+    return "Description is too long" if isinstance(value, str) else "Description is not a string"
+
+
 def _name_problem(name: Json) -> str | None:
     problem = _text_problem(name, 64)
     if problem is None and not _NAME.fullmatch(name):
@@ -217,7 +223,8 @@ def check_text_fields(context: SkillContext) -> Iterator[Finding]:
     if problem:
         if_empty = "Add a `description` that says what the skill does and when to use it."
         fix = _fix_for_text(fields.get("description"), if_empty)
-        yield _field_finding(context, DESCRIPTION_INVALID, problem, "description", fix=fix)
+        finding = _field_finding(context, DESCRIPTION_INVALID, problem, "description", fix=fix)
+        yield replace(finding, title=_description_title(fields.get("description")))
     if "compatibility" in fields and (problem := _text_problem(fields["compatibility"], 500)):
         fix = _fix_for_text(fields["compatibility"], "Leave it out.")
         yield _field_finding(context, COMPATIBILITY_INVALID, problem, "compatibility", fix=fix)

@@ -151,8 +151,11 @@ def expanded(target: ServerTarget) -> ServerTarget:
 
     filled = map_texts(target, partial(VARIABLE.sub, value_of))
     if missing:
-        verb = "is" if len(missing) == 1 else "are"
-        raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which {verb} not set.")
+        verb, pronoun = ("is", "it") if len(missing) == 1 else ("are", "them")
+        raise InputError(
+            f"The server {target.name} needs {' and '.join(missing)}, which {verb} not set."
+            f" Set {pronoun} before you start Skills Inspector, or edit the connection."
+        )
     headers = _stripped_headers(filled.headers, target.headers)
     return with_passed_values(replace(filled, headers=headers, known_secrets=tuple(dict.fromkeys(secrets))))
 

@@ -43,7 +43,7 @@ from inspector.model.text import count, shorten
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import contents, frontmatter_text
 from inspector.reports.review_views import Section, describe_item, items_sentence, sections
-from inspector.reports.wording import CONCERNS, REVOKED, version_change
+from inspector.reports.wording import CONCERNS, version_change
 
 
 def _stamp(change: FileChange, file: FileResult | None) -> Stamp | None:
@@ -251,7 +251,8 @@ class CompareDetail(Panel):
         lines = _remarks(chosen)
         warning = badges.SEVERITIES[Severity.WARNING]
         if skill.approval_revoked:
-            self.banner.announce(warning, "Approval revoked.", REVOKED, lines)
+            text = "Hosts ask them whenever a skill's files change."
+            self.banner.announce(warning, f"{CONCERNS[Concern.APPROVAL_REVOKED]}.", text, lines)
         elif skill.change is Change.CHANGED:
             text = "The skill's listed digests are the same, so hosts will not ask for approval again."
             self.banner.announce(NOTICE, text=text, lines=lines)

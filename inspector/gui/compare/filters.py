@@ -9,7 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.gui import badges
-from inspector.gui.widgets.basics import chip, column, label, row, set_icon
+from inspector.gui.widgets.basics import chip, column, row, set_icon
 from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
 
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
@@ -28,9 +28,7 @@ _FILTERS = {
         {Concern.NEW_COMMAND}, "bolt", "Only new commands that run on load or run downloaded code"
     ),
     "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that is hidden when rendered"),
-    "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
-_RARE = ("Commands", "Hidden")  # these have a row of their own, since all five do not fit in one
 
 
 def toggle_of(change: Change) -> Change:
@@ -52,13 +50,11 @@ class ChangeFilter:
             return not self.concerns.isdisjoint(skill.concerns)
         if skill.change in self.changes:
             return True
-        return any(file.change is not Change.SAME and self.has_file(skill, file) for file in skill.files)
+        return any(file.change is not Change.SAME and self.has_file(file) for file in skill.files)
 
-    def has_file(self, skill: SkillChange, file: FileChange) -> bool:
+    def has_file(self, file: FileChange) -> bool:
         if not self.concerns:
             return file.change in self.changes
-        if Concern.APPROVAL_REVOKED in self.concerns and skill.approval_revoked:
-            return file.change.differs
         return not self.concerns.isdisjoint(file.concerns)
 
 
@@ -74,13 +70,7 @@ class Filters(QWidget):
         for name, toggle in self.only.items():
             set_icon(toggle, _FILTERS[name].icon)
             toggle.setToolTip(_FILTERS[name].purpose)
-        usual = [toggle for name, toggle in self.only.items() if name not in _RARE]
-        self._only_label = label("Only", "muted")
-        rows = (
-            row(*self.toggles.values(), None, gap=4),
-            row(self._only_label, *usual, None, gap=4),
-            row(*(self.only[name] for name in _RARE), None, gap=4),
-        )
+        rows = [row(*chips.values(), None, gap=4) for chips in (self.toggles, self.only)]
         self.setLayout(column(*rows, margins=(8, 8, 8, 6), gap=5))
 
     @property
@@ -94,10 +84,11 @@ class Filters(QWidget):
 
     def start_with(self, first: SkillChange) -> None:
         """Set the filters so that this skill is shown."""
-        for toggle in (self.toggles[Change.SAME], *self.only.values()):
+        for toggle in self.only.values():
             toggle.setChecked(False)
-        for change in (Change.UNKNOWN, toggle_of(first.change)):
-            self.toggles[change].setChecked(True)
+        # A toggle that counts no skill is hidden, so it must not be left hiding files.
+        for change, toggle in self.toggles.items():
+            toggle.setChecked(change is not Change.SAME or first.change is Change.SAME)
 
     def show_counts(self, comparison: Comparison | None) -> None:
         """Show the number of matching skills on each button."""
@@ -106,12 +97,9 @@ class Filters(QWidget):
         for change, toggle in self.toggles.items():
             toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
             toggle.setEnabled(not self.wanted.concerns)
-            # The files of a changed skill can be added, removed or the same, and the toggles hide those too.
-            has_files = any(toggle_of(file.change) is change for skill in skills for file in skill.files)
-            toggle.setVisible(counts[change] > 0 or has_files)
+            toggle.setVisible(counts[change] > 0)
         concerns = [skill.concerns for skill in skills if skill.change.differs]
         for name, toggle in self.only.items():
             number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
             toggle.setText(f"{name} {number:,}")
             toggle.setVisible(number > 0 or toggle.isChecked())
-        self._only_label.setVisible(not all(toggle.isHidden() for toggle in self.only.values()))

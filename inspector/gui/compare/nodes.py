@@ -113,14 +113,14 @@ def _skill_rows(comparison: Comparison, wanted: ChangeFilter) -> Children:
     skills = [skill for skill in in_review_order(comparison) if wanted.has_skill(skill)]
 
     def fold_of(skill: SkillChange) -> FoldState:
-        if not any(wanted.has_file(skill, file) for file in skill.files):
+        if not any(wanted.has_file(file) for file in skill.files):
             return FoldState.LEAF
         if len(skills) <= _MOST_OPEN_SKILLS and (skill.change is Change.CHANGED or skill.concerns):
             return FoldState.OPEN
         return FoldState.CLOSED
 
     def file_rows(skill: SkillChange) -> Children:
-        files = [file for file in skill.files if wanted.has_file(skill, file)]
+        files = [file for file in skill.files if wanted.has_file(file)]
         files.sort(key=lambda file: review_order(file.concerns))
         return Children(files, _file_id, partial(_file_node, skill))
 

@@ -146,10 +146,13 @@ class DriftView(QWidget):
             self._stack.setCurrentWidget(self.known)
             return
         old, new = self._pairs[self.pair.currentIndex()]
+        titles = (old, new)  # the finding above has their sizes and digests
+        if old == "Disk":
+            titles = (stamp_title(old, stamps[old]), stamp_title(new, stamps[new]))
         self.diff.show_diff(
             (file.uri, old, new),
             file.content(stamps[old], self._capture.blobs),
             file.content(stamps[new], self._capture.blobs),
-            (stamp_title(old, stamps[old]), stamp_title(new, stamps[new])),
+            titles,
         )
         self._stack.setCurrentWidget(self.diff)

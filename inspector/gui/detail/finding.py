@@ -13,7 +13,7 @@ from inspector.reports.document import describe_finding
 def title_of(finding: Finding) -> str:
     if finding.cause:
         return finding.cause.summary
-    return RULES[finding.rule].title
+    return finding.title or RULES[finding.rule].title
 
 
 def where_of(result: Result, finding: Finding) -> str:

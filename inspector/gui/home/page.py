@@ -1,10 +1,11 @@
 """The Home page: one table of the user's servers, and the button that verifies them all."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QFontMetrics, QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from inspector.gui.home.columns import CHANGES, COLUMNS, RUNS, RunStrip, overall
@@ -16,6 +17,8 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.text import count, one_line, shorten
 
 _WIDEST = 1560
+_WIDEST_NAME = 240
+_NAME_PADDING = 48  # with the icon
 _AGE_MILLISECONDS = 30_000
 _OTHERS_SHOWN = 4
 _ACTIONS = {"Saved servers…": "saved", "Import from a client…": "import", "Open a folder…": "open-folder"}
@@ -32,6 +35,14 @@ class ServerList(Table):
         self.clicked.connect(self._on_click)
         self.entered.connect(lambda: self.viewport().setCursor(Qt.CursorShape.PointingHandCursor))
         self.viewportEntered.connect(lambda: self.viewport().unsetCursor())
+
+    def fit_names(self) -> None:
+        """Make the first column as wide as its longest name, within limits."""
+        bold = self.font()
+        bold.setBold(True)
+        width_of = QFontMetrics(bold).horizontalAdvance
+        widest = max(map(width_of, ["Server", *(each.name for each in self.items)]))
+        self.setColumnWidth(0, min(widest, _WIDEST_NAME) + _NAME_PADDING)
 
     def fill_menu(self, menu: QMenu) -> None:
         menu.addActions([action for action in self.actions() if action.isEnabled()])
@@ -104,6 +115,13 @@ class Home(Panel):
         for widget in self._other_widgets:
             self._others.addWidget(widget)
 
+    def show_refusal(self, name: str, reason: str) -> None:
+        """Say in a server's row why it could not be opened."""
+        for each in self._known:
+            if each.name == name:
+                each.refusal = reason
+        self.refresh()
+
     async def loaded(self) -> None:
         await self._reading.wait()
 
@@ -116,7 +134,9 @@ class Home(Panel):
             if each.opened:
                 rest.remove(each.opened)
         rows = [*self._known, *(extra.get(one) or HomeRow(one.target, Listed.OPEN, one) for one in rest)]
+        endpoints = Counter(each.endpoint for each in rows)
         for each in rows:
+            each.has_other_tenants = endpoints[each.endpoint] > 1
             if each.opened and each.opened.state.standing.runs:
                 each.standing = each.opened.state.standing
             if each.opened and each.opened.state.is_being_replaced:
@@ -125,6 +145,7 @@ class Home(Panel):
             selected = self.table.item
             self.rows = rows
             self.table.show_items(rows, COLUMNS)
+            self.table.fit_names()
             self.table.choose(next((each for each in rows if selected and each.key == selected.key), None))
         self.table.viewport().update()
         are_servers = all(each.opened is None or each.opened.is_live for each in rows)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
@@ -23,6 +23,7 @@ from inspector.store.history import History
 from inspector.store.standing import RunSummary, Standing
 
 _FORGOTTEN_AFTER = timedelta(days=7)
+_TENANTS_UNCHECKED = "It failed the last check against other tenants. Only Verify All repeats that check."
 
 
 class Listed(StrEnum):
@@ -41,6 +42,7 @@ class HomeRow:
     opened: OpenTarget | None = None
     standing: Standing = field(default_factory=Standing)
     refusal: str = ""  # why it could not be opened, the last time that was tried
+    has_other_tenants: bool = False  # another row has the same endpoint
     _summarised: tuple[Result, RunSummary] | None = None
 
     def __post_init__(self) -> None:
@@ -60,7 +62,21 @@ class HomeRow:
         return result if result and is_verdict(result) else None
 
     @property
+    def endpoint(self) -> str:
+        target = self.opened.target if self.opened else self.target
+        return _address(target).partition("?")[0].rstrip("/")
+
+    @property
     def last(self) -> RunSummary | None:
+        """The last run. It is no pass while a failed tenant check has not been repeated."""
+        run = self._last_run()
+        if run and self.standing.runs:
+            run = run.after(self.standing.runs[0])
+        if run and run.outcome == "Passed" and run.tenants_fail and self.has_other_tenants:
+            return replace(run, outcome="Incomplete", detail=_TENANTS_UNCHECKED, host_loses=False)
+        return run
+
+    def _last_run(self) -> RunSummary | None:
         result = self.result
         if result is None or (self.opened and self.opened.lacks_secret_files):
             return next(iter(self.standing.runs), None)

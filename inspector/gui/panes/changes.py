@@ -92,7 +92,7 @@ def _skill_node(skill: SkillChange) -> Node:
 def _notes_and_files(skill: SkillChange) -> Children:
     notes = list(skill.callouts)
     if skill.approval_revoked:
-        notes.insert(0, "Approval revoked: hosts will ask their users again.")
+        notes.insert(0, "Users must approve again.")
 
     def note_node(note: str) -> Node:
         return Node((Cell(note, "alert", Tone.WARN),), SelectedChange(skill), tip=note)

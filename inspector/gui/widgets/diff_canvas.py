@@ -248,7 +248,8 @@ class DiffCanvas(QAbstractScrollArea):
                 else:
                     top += self._paint_row(painter, item, top)
                 self._bottoms.append(top)
-            self._paint_strip(painter, colours)
+            if self.verticalScrollBar().maximum():
+                self._paint_strip(painter, colours)
 
     def _paint_fold(self, painter: QPainter, fold: Fold, top: float) -> float:
         area = QRectF(0, top, self.viewport().width() - _STRIP, self._line_height() + 4)

@@ -29,7 +29,7 @@ from inspector.gui.widgets.table import Column, Table
 from inspector.model.evidence.replies import FailureKind, Reply
 from inspector.model.evidence.traffic import BODY_CHARACTERS, Body, Exchange
 from inspector.model.text import one_line, shorten, show_size
-from inspector.model.values import Json
+from inspector.model.values import Json, member
 from inspector.reports.traffic import show_duration, status_of
 
 TREE = "Tree"
@@ -230,6 +230,9 @@ class MessageView(Panel):
         note = one_line(shorten(self.message.note, 400))
         if self.message.content and self._value is None and not note:
             note = "This is not JSON."
+        error = member(self._value, "error")
+        if note == f"error {member(error, 'code')}: {member(error, 'message')}":
+            note = ""  # the body says the same
         self.note.setText(note)
         self.note.setVisible(bool(note))
         self.note.setProperty("failed", self.message.is_failure)

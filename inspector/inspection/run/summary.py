@@ -1,5 +1,6 @@
 """Summarises a run for the list of a server's recent runs."""
 
+from inspector.checks.rules import RULES
 from inspector.inspection.state import outage_in
 from inspector.model.evidence.capture import Depth, Kind
 from inspector.model.evidence.replies import FailureKind
@@ -55,4 +56,13 @@ def summary_of(result: Result) -> RunSummary:
         shorten(mask(server_version(capture) or ""), 40),
         len(result.skills) if (result.skills or capture.listed_whole) and not capture.only else None,
         result.verdict is Verdict.PASSED and bool(host_losses(result)),
+        _tenants_fail(result),
+    )
+
+
+def _tenants_fail(result: Result) -> bool | None:
+    if all(check.failure for check in result.capture.tenants):
+        return None
+    return result.verdict is Verdict.FAILED and any(
+        RULES[finding.rule].spans_targets and not finding.is_known for finding in result.findings
     )

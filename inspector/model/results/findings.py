@@ -67,6 +67,7 @@ class Finding:
     parts: tuple[Part, ...] = ()  # set if the finding covers more than its own `file` and `about`
     is_known: bool = False  # the finding is in the baseline, so it does not fail a run
     consequences: tuple["Finding", ...] = ()  # the findings that only follow from this one
+    title: str = ""  # for the window, where more is known than the rule's title says
 
     def rank(self) -> tuple[bool, int, bool, bool]:
         """Return a sort key, worst first. Within a severity, server-wide causes lead, then skipped checks."""

@@ -126,7 +126,7 @@ def _review_first(document: ComparisonDocument) -> Iterator[TextLine]:
 
 
 def _concern(concern: Concern) -> Part:
-    return f"  ! {wording.CONCERNS[concern]:<18}", "bold yellow"
+    return f"  ! {wording.CONCERNS[concern]:<26}", "bold yellow"
 
 
 def _skill_change(skill: SkillChangeRow, verbose: bool) -> Iterator[TextLine]:

@@ -154,7 +154,7 @@ class PageFindings(QWidget):
 
     def show_position(self, number: int, total: int) -> None:
         """Say which problem this is, counting from 1. With 0, the finding is not one that F8 stops at."""
-        self.position.setText(f"{number:,} of {total:,}")
+        self.position.setText(f"Problem {number:,} of {total:,}")
         for part in (self.position, self.previous, self.next):
             part.setVisible(number > 0 and total > 1 and not self.is_preview)
 

@@ -34,6 +34,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.model.secrets.detect import masked_address
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, demo_target
 from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
@@ -168,6 +169,13 @@ class OpenCommands:
             raise InputError(
                 "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
             )
+        try:
+            await self._open_typed(text, depth)
+        except InputError as error:
+            self._pages.home.show_refusal(text, Secrets.of_process().mask_log(str(error)))
+            raise
+
+    async def _open_typed(self, text: str, depth: Depth) -> None:
         if await self._projects.is_server_name(text):
             await self._open_project_server(text, depth)
             return
