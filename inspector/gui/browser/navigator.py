@@ -7,6 +7,7 @@ from weakref import WeakSet
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup
 
+from inspector.gui.badges import SKILLS
 from inspector.gui.browser.nodes import Filter, path_to, target_rows
 from inspector.gui.targets.marks import MarkBook
 from inspector.gui.targets.open_target import OpenTarget
@@ -29,6 +30,7 @@ from inspector.gui.widgets.marks import QuietMarksDelegate
 from inspector.gui.widgets.nodes import Children, FoldState
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
+from inspector.model.results.result import SkillStatus
 from inspector.model.text import shorten
 
 _OPENED_BY_FILTER = 12
@@ -131,9 +133,17 @@ class Navigator(Panel):
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
             if show is StatusFilter.FAILED:
                 number += sum(map(is_down, self._targets))
-            toggle.setText(f"{show} {_short_number(number)}")
+            toggle.setText(f"{self._chip_word(show, number)} {_short_number(number)}")
             is_useful = number > 0 or show in (StatusFilter.ALL, self._wanted.show)
             toggle.setVisible(is_useful and (has_skills or self._wanted.show is not StatusFilter.ALL))
+
+    def _chip_word(self, show: StatusFilter, number: int) -> str:
+        """Return the word that the chip's rows have, if they all have the same one."""
+        if show is StatusFilter.UNVERIFIED and number:
+            for status in (SkillStatus.UNVERIFIABLE, SkillStatus.UNCHECKED):
+                if sum(opened.skills.root.counts[status] for opened in self._targets) == number:
+                    return SKILLS[status].word
+        return show
 
     def collapse_targets(self, targets: Collection[OpenTarget]) -> None:
         """Hide these targets' skills, so that every verdict is in view."""

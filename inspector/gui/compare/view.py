@@ -229,9 +229,8 @@ class CompareView(QWidget):
         if comparison:
             rows = comparison_nodes(comparison, self.filters.wanted)
             title = f"{comparison_verdict(comparison).capitalize()}."
-            self.summary.announce(
-                _badge(comparison), title, comparison_headline(comparison), _notes(comparison)
-            )
+            headline = comparison_headline(comparison, counts_approvals=False)  # the rows say that
+            self.summary.announce(_badge(comparison), title, headline, _notes(comparison))
         self.filters.show_counts(comparison)
         self.tree.show_nodes(rows)
         self._show_chosen()
@@ -244,7 +243,7 @@ class CompareView(QWidget):
         file = next((file for file in skill.files if file.new and file.new.uri == uri), None)
         if file is None:
             return
-        if not self.filters.wanted.has_file(skill, file):
+        if not self.filters.wanted.has_file(file):
             self.filters.start_with(skill)
             self.filters.toggles[toggle_of(file.change)].setChecked(True)
             self.refresh()
