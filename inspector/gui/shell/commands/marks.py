@@ -24,7 +24,7 @@ from inspector.model.text import count, one_line, shorten, show_time
 _ON_THE_BUTTON = ("approve", "approve-next", "approve-note", "reject", "clear-mark", "next-unreviewed")
 
 
-class _Version(NamedTuple):
+class _SeenSkill(NamedTuple):
     """A skill as the user saw it. A watch may replace the skill while a dialog or a diff is open."""
 
     place: TreeSelection
@@ -43,7 +43,7 @@ class MarkCommands(QObject):
         self._navigator = pages.workspace.navigator
         self._book = self._navigator.marks
         self._worker = worker
-        self._compared: dict[frozenset[str], _Version] = {}  # the last diff since a review, by its sides
+        self._compared: dict[frozenset[str], _SeenSkill] = {}  # the last diff since a review, by its sides
 
     def menu(self) -> Menu:
         approve = partial(self._mark, Decision.APPROVED)
@@ -116,18 +116,18 @@ class MarkCommands(QObject):
         for each in (self._pages.compare.approve, self._pages.compare.reject):
             each.setVisible(self._in_diff() is not None)
 
-    def _in_diff(self) -> _Version | None:
+    def _in_diff(self) -> _SeenSkill | None:
         """Return the new version, if the changes since a review are on screen."""
         compare = self._pages.compare
         if not self._pages.is_comparing or compare.comparison is None:
             return None
         return self._compared.get(frozenset(compare.compared))
 
-    def _on_page(self) -> _Version | None:
+    def _on_page(self) -> _SeenSkill | None:
         place, branch = self._place(), self._branch()
         if not (place and branch and branch.result and branch.capture and self._is_finished()):
             return None
-        return _Version(
+        return _SeenSkill(
             place, branch.result, branch.capture, _unmasked(place), branch.mark, branch.mark_state
         )
 
