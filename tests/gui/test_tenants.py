@@ -48,6 +48,9 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
         assert home.summary.text().startswith("1 failed, 1 incomplete")
         assert "other tenants" in globex.last.detail
     assert History(globex.key).standing().runs[0].tenants_fail
+    user.do(lambda: home.table.opened.emit(globex))
+    user.until(lambda: "other tenants" in user.detail.overview.verdict.toPlainText())
+    user.press("home")
 
     tenants.public = tenants.unguarded = set()
     project.write_text(text.replace('["shared"]', '["shared", "refunds"]', 1))

@@ -106,7 +106,7 @@ class CompareView(QWidget):
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
         left = Panel(column(self.filters, self.tree))
-        self._splitter = splitter((left, 500), (self.detail, 780))
+        self._splitter = splitter((left, 550), (self.detail, 730))
         outcome = row(self.summary, self.approve, self.reject, grows=self.summary)
         top = column(chooser, outcome, margins=(10, 8, 10, 8), gap=8)
         self.setLayout(column(top, self._splitter, grows=self._splitter))

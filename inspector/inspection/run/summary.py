@@ -14,6 +14,7 @@ UNREACHABLE = "Unreachable"
 NO_ACCESS = "No access"
 BUILD_FAILED = "Build failed"
 BAD_REPLY = "Bad reply"
+TENANTS_UNCHECKED = "It failed the last check against other tenants. Only Verify All repeats that check."
 
 _OTHER_OUTAGES = {
     FailureKind.UNAUTHORIZED: NO_ACCESS,
