@@ -51,6 +51,15 @@ def test_what_matters_is_marked_and_can_be_filtered(user):
     assert "approve" not in view.summary.text.text()
 
 
+def test_unchanged_files_can_be_shown_when_every_skill_changed(user, tmp_path):
+    view = between(user, tmp_path, {"a/notes.md": b"old"}, {"a/notes.md": b"new"})
+    assert "SKILL.md" not in dict(marks(view.tree))
+    same = view.filters.toggles["same"]
+    assert same.isVisible() and same.text() == "Same files"
+    user.click(same)
+    assert "SKILL.md" in dict(marks(view.tree))
+
+
 def test_the_end_of_a_row_taller_than_the_view_can_be_scrolled_to(user, tmp_path):
     old, new = ({"a/long.md": b"word " * 395 + end} for end in (b"old", b"new"))
     view = between(user, tmp_path, old, new)

@@ -98,6 +98,10 @@ class Filters(QWidget):
             toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
             toggle.setEnabled(not self.wanted.concerns)
             toggle.setVisible(counts[change] > 0)
+        same_files = (file for skill in skills for file in skill.files if file.change is Change.SAME)
+        if not counts[Change.SAME] and any(same_files):
+            self.toggles[Change.SAME].setText("Same files")
+            self.toggles[Change.SAME].show()
         concerns = [skill.concerns for skill in skills if skill.change.differs]
         for name, toggle in self.only.items():
             number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
