@@ -85,7 +85,6 @@ PLACES = {
         {"tools": [tool("get_skill", "- name: one of\n- refunds: Pays back.", name={"type": "string"})]},
         "1 skill (refunds)",
     ),
-    "a tool each": ({"tools": [tool("skill_refunds")]}, "tools/list has skill_refunds. The inspector never"),
     "prompt": ({"prompts": ["skill-refunds", "summarise"]}, "prompts/list has 1 skill (refunds)"),
     "template and enum": (
         {"templates": ["docs://skills/{id}"], "tools": [LOADER], "texts": {"docs://skills/refunds": REFUNDS}},
@@ -115,6 +114,24 @@ def test_skills_are_found_in_each_place(serve, place):
     found = finding(verify(server.http()), UNDECLARED).cause
     assert found.name == "skills-elsewhere" and words in found.proof
     assert not server.asked("tools/call")
+
+
+@pytest.mark.parametrize("title", ["get_skill", "skill_refunds"])
+def test_a_tool_name_does_not_show_that_there_are_skills(serve, tmp_path, title):
+    source = write_tree(tmp_path / "docs", {"tax/vat.md": b"# VAT", ".cache/a.md": b""})
+    server = offering(undeclared(serve({})), tools=[tool(title)])
+    found = finding(reopened(with_source(server, source), tmp_path), UNDECLARED)
+    assert found.cause.name == "named-for-skills" and "package data" in found.fix
+    assert f"tools/list has {title}. The inspector never" in found.cause.proof
+    assert "such as tax/vat.md, but no SKILL.md" in found.evidence
+
+
+@pytest.mark.parametrize("uri", ["acme://robots/skills", "skill://refunds"])
+def test_a_resource_that_holds_no_skill_is_quoted(serve, uri):
+    offer = {"resources": [uri], "texts": {uri: b"No such file.\n"}, "tools": [tool("run_script")]}
+    found = finding(verify(offering(undeclared(serve({})), **offer).http()), UNDECLARED).cause
+    assert found.name == "named-for-skills" and f'{uri} holds only "No such file."' in found.proof
+    assert "run_script" not in found.proof
 
 
 def test_the_obvious_uris_are_tried_whatever_is_declared(serve):

@@ -102,6 +102,41 @@ def test_what_a_tool_may_serve_is_not_missing(serve, source):
     assert "does not name returns" in found.cause.proof and "never calls a tool" in found.cause.proof
 
 
+@pytest.mark.parametrize(
+    ("title", "description", "parameter", "is_missing"),
+    [
+        ("refunds", "Pays back.", "order", True),
+        ("search", "First read skill://refunds.", "query", True),
+        ("read", "Reads a file, such as skill://refunds.", "uri", False),
+    ],
+)
+def test_an_ordinary_tool_hides_no_files(serve, source, title, description, parameter, is_missing):
+    own = tool(title, description, **{parameter: {"type": "string"}})
+    own["inputSchema"]["required"] = [parameter]
+    server = as_short_uris(undeclared(serve({})), without("refunds/references/policy.md"))
+    server.tools = []
+    server.edit("tools/list", lambda result, _: result.update(tools=[own]))
+    assert ("source-differs" in rules(with_source(server, source))) == is_missing
+
+
+@pytest.mark.parametrize(
+    ("paths", "skills"),
+    [
+        (["billing/refunds", "billing/returns"], ["refunds", "returns"]),
+        (["billing", "billing/refunds", "billing/returns"], ["billing"]),
+        (["a/guide", "a/notes", "b/guide", "b/notes"], ["a", "b"]),
+    ],
+)
+def test_a_category_is_not_a_skill(serve, paths, skills):
+    texts = {f"skill://{path}": b"# Steps\n\nDo it.\n" for path in paths}
+    listed = [{"uri": uri, "name": uri.rpartition("/")[2]} for uri in texts]
+    server = offering(undeclared(serve({})), texts=texts)
+    server.edit("resources/list", lambda result, _: result.update(resources=listed))
+    result = verify(server.http())
+    assert sorted(each.skill.entry.name for each in result.skills) == skills
+    assert f"({', '.join(skills)})" in finding(result, UNDECLARED).cause.proof
+
+
 def test_a_prompt_that_only_refers_to_a_skill_is_not_its_text(serve, source):
     files = dict.fromkeys(("refunds/SKILL.md", "returns/SKILL.md"), b"Load the skill.")
     result = with_source(as_prompts(undeclared(serve({})), files), source)

@@ -23,6 +23,7 @@ from inspector.model.results.missing import missing_items
 from inspector.model.secrets.patterns import is_secret_name
 from inspector.model.text import shorten, show_time
 from inspector.model.values import Json
+from inspector.sources.folder import is_skill_content
 from inspector.store.history import History
 
 _FORMAT_CHECKS = (
@@ -48,6 +49,8 @@ def with_source_notes(
     if not capture.skills:
         files = [folder_path(skill) + uris.SKILL_FILE for skill in source.skills]
         notes = replace(notes, obstacles=shipping_obstacles(top, files))
+    if not source.skills and not any(item.hides_skills for item in source.left_out):
+        notes = replace(notes, other_markdown=_first_markdown(top, checkpoint))
     if not (capture.skills and capture.listed_whole) or any(item.served is None for item in missing):
         catalog = Catalog(source)
         outlines = {}
@@ -56,6 +59,15 @@ def with_source_notes(
             outlines[skill.key] = _outline(SkillContext(skill, catalog))
         notes = replace(notes, outlines=outlines)
     return replace(capture, source_notes=notes)
+
+
+def _first_markdown(top: Path, checkpoint: Checkpoint) -> str:
+    for folder, folders, files in os.walk(top):
+        checkpoint()
+        folders[:] = sorted(filter(is_skill_content, folders))
+        if names := [name for name in files if name.endswith(".md")]:
+            return Path(folder, min(names)).relative_to(top).as_posix()
+    return ""
 
 
 def _served_from_outside(capture: Capture, source: Capture, top: Path) -> Iterator[tuple[str, str]]:

@@ -28,6 +28,7 @@ class SourceNotes:
     last_on_disk: Mapping[str, str] = field(default_factory=dict)
     # If the server has no skills, what may keep the folder out of a build: a fix for each sentence.
     obstacles: Mapping[str, str] = field(default_factory=dict)
+    other_markdown: str = ""  # one of the folder's Markdown files, if it has no skills
 
 
 @dataclass(frozen=True)

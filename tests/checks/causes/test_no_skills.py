@@ -45,7 +45,7 @@ def test_a_bridge_that_passes_only_resources(greeter):
 
 
 @pytest.mark.parametrize(
-    ("tools", "expected"), [(["list_skills", "x"], ("skills-elsewhere", False)), (["rate_skill"], None)]
+    ("tools", "expected"), [(["list_skills", "x"], ("named-for-skills", False)), (["rate_skill"], None)]
 )
 def test_skills_behind_tools(greeter, tools, expected):
     greeter.tools = tools

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
-from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, a_few_of, quote_line
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.inventory import advice
 from inspector.checks.causes.inventory.traces import Inventory, TracePlace
@@ -15,9 +15,10 @@ from inspector.model.evidence.client_views import describe, offer_in
 from inspector.model.evidence.replies import INVALID_PARAMS, METHOD_NOT_FOUND, Failure
 from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
-from inspector.model.values import member, string
+from inspector.model.values import member, show_value, string
 
 _SHIP_OR_SIGN_IN = f"{advice.SHIP} If skills depend on the account, connect with credentials."
+_IF_EMPTY = f"If they return no skill, the server may not find its files. {advice.SHIP}"
 _BRIDGE = re.compile(r"[\w-]{0,40}(?:proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
 
 
@@ -187,6 +188,29 @@ def _folder_missing(server: EmptyServer) -> Iterator[CauseEvidence]:
 def _loading_failed(server: EmptyServer) -> Iterator[CauseEvidence]:
     pattern = r"\b(failed|unable|could not|cannot) (to )?(load|set ?up|register|read|init|scan)"
     return server.match_log(pattern)
+
+
+@CAUSES.define(
+    "named-for-skills",
+    "The server has tools, prompts or resources that are named for skills, but no skill was seen in them",
+    _IF_EMPTY,
+)
+def _named_for_skills(server: EmptyServer) -> Iterator[CauseEvidence]:
+    inventory = server.inventory
+    traces = inventory.at(*advice.OFFERED)
+    texts = inventory.short_texts
+    is_skill_seen = inventory.has_skill_text or any(each.name and each.where not in texts for each in traces)
+    if not server.offers_none or not traces or is_skill_seen:
+        return
+    found = [advice.where_they_are([replace(each, name="") for each in traces])]
+    for uri, text in list(texts.items())[:2]:
+        found.append(f"{shorten(uri, 120)} holds only {show_value(text, 160)}.")
+    found.append(advice.where_they_are(inventory.at(TracePlace.SOURCE, TracePlace.SKIPPED)))
+    if tools := [each.where for each in inventory.at(TracePlace.TOOL)]:
+        found.append(f"The inspector never calls a tool: call {a_few_of(tools)} from a host.")
+    found.append(advice.missing_for_hosts(inventory, traces))
+    fix = f"{_IF_EMPTY} {advice.next_step(inventory, traces)}"
+    yield CauseEvidence(" ".join(filter(None, found)), fix=fix)
 
 
 @CAUSES.define(

@@ -90,7 +90,7 @@ def trace_lines(traces: Sequence[SkillTrace]) -> list[str]:
 
 
 def where_we_looked(inventory: Inventory) -> str:
-    """Say which places the capture has evidence from, and which it has not, in up to three lines."""
+    """Say which places the capture has evidence from, and which it has not, in a few lines."""
     capture = inventory.capture
     if capture.origin.kind is not Kind.SERVER:
         return f"Looked in the {capture.origin.kind}."
@@ -111,6 +111,9 @@ def where_we_looked(inventory: Inventory) -> str:
         )
     if unseen := [place.removeprefix("the ") for place, is_there in places.items() if not is_there]:
         sentences.append(f"Not available: {', '.join(unseen)}.")
+    if example := capture.source_notes.other_markdown:
+        example = one_line(shorten(example, 120))
+        sentences.append(f"The source folder has Markdown files, such as {example}, but no SKILL.md.")
     return "\n".join(sentences)
 
 

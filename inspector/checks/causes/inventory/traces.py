@@ -1,6 +1,7 @@
 """The inventory: every trace of a skill in a capture, other than its entry in the listing."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -31,7 +32,9 @@ _NAMED_IN_TEXT = re.compile(r"<name>\s*([\w.-]+)\s*</name>|^ *[-*] [*`]*([a-z0-9
 _URI_IN_TEXT = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"'`()\[\],;<>]{1,2000}")
 _EXTENSION = re.compile(r"\.(md|markdown|json|txt|zip|skill|tgz|tar\.gz)$", re.IGNORECASE)
 _NO_NAMES = {"skill", "skills", "index", "list", "catalog", "all", "manifest", "name", "skill-name", ""}
+_ADDRESS_PARAMETER = re.compile(r"ur[il]|path|file|name|skill|slug|resource|^id$", re.IGNORECASE)
 _SCHEMA_DEPTH = 8
+_SHORT_TEXT = 160  # bytes
 
 
 class TracePlace(StrEnum):
@@ -100,6 +103,15 @@ def _choices(schema: Json, about_skills: bool, depth: int = 0) -> Iterator[list[
             yield from _choices(inner, is_name or is_skill, depth + 1)
 
 
+def _may_load_skills(tool: Json) -> bool:
+    words = plain_name(string(tool, "name") or "")
+    description = string(tool, "description") or ""
+    parameters = member(tool, "inputSchema", "properties")
+    if not (isinstance(parameters, dict) and any(map(_ADDRESS_PARAMETER.search, parameters))):
+        description = _URI_IN_TEXT.sub("", description)  # it cannot take a URI, so it only points to a skill
+    return bool((_SKILL_WORD.search(words) and _FETCHES.search(words)) or _ABOUT_SKILLS.search(description))
+
+
 def _lists_of_skills(value: Json, path: str) -> Iterator[tuple[str, list[Json]]]:
     """Yield the path and items of each array whose key is about skills."""
     for key, inner in value.items() if isinstance(value, dict) and path.count(".") < 4 else ():
@@ -123,7 +135,7 @@ class Inventory:
     @cached_property
     def traces(self) -> list[SkillTrace]:
         resources = list(self._in_resources())
-        served = {plain_name(trace.name) for trace in resources}
+        served = {plain_name(trace.name) for trace in resources if trace.name}
         found = [
             *self._in_other_views(),
             *self._in_answers(),
@@ -183,6 +195,46 @@ class Inventory:
             return None
         return frontmatter.parse(content).fields or {}
 
+    @cached_property
+    def short_texts(self) -> dict[str, str]:
+        """By URI, the text of each listed resource that is one short line, such as "not found"."""
+        found = {}
+        for trace in self.at(TracePlace.RESOURCE):
+            content = self._content_at(trace.where)
+            if content is not None and len(content) <= _SHORT_TEXT and not self._rows_of_index(trace.where):
+                text = content.decode(errors="replace").strip()
+                if "\n" not in text and not text.startswith("#"):
+                    found[trace.where] = text
+        return found
+
+    @property
+    def has_skill_text(self) -> bool:
+        """Whether the URI of some skill returned a document, with or without frontmatter."""
+        reads = (self._content_at(uri) or b"" for uri in self.capture.direct_reads if name_in(uri))
+        return any(re.search(rb"(?m)^#+ ", content) for content in reads)
+
+    @cached_property
+    def _in_categories(self) -> dict[str, str]:
+        """By URI, the name of each listed skill whose folder is a category, as in `skill://billing/refunds`."""
+        listed = {string(item, "uri") or "": item for item in self.listed("resources/list")}
+        parts = {uri: uri.removesuffix(".md").rpartition("/") for uri in listed}
+        folders = Counter(folder for folder, _, _ in parts.values())
+        stems = Counter(stem for _, _, stem in parts.values())
+        found = {}
+        for uri, (folder, _, stem) in parts.items():
+            above, name = folder.rpartition("/")[2], plain_name(stem)
+            if above != name_in(uri) or plain_name(above) in self._known or name in _NO_NAMES or "." in stem:
+                continue
+            if any(own in listed for own in (folder, f"{folder}/{uris.SKILL_FILE}", f"{folder}/skill.md")):
+                continue  # a supporting file
+            is_named_so = name == plain_name(string(listed[uri], "name") or "")
+            if name in self._known or (is_named_so and folders[folder] > 1 and stems[stem] == 1):
+                found[uri] = stem
+        return found
+
+    def _name_at(self, uri: str) -> str:
+        return self._in_categories.get(uri) or name_in(uri)
+
     def _content_at(self, uri: str) -> bytes | None:
         read = self.capture.direct_reads.get(uri)
         return self.capture.blobs.get(read.digest) if read else None
@@ -200,8 +252,8 @@ class Inventory:
         for uri in self.capture.direct_reads:
             # A server may answer any URI with "not found" as text, so only frontmatter counts.
             if name := string(self.fields_at(uri), "name"):
-                detail = "" if name == name_in(uri) else f"whose frontmatter has the name {name}"
-                yield SkillTrace(TracePlace.READ, uri, name_in(uri) or name, detail)
+                detail = "" if name == self._name_at(uri) else f"whose frontmatter has the name {name}"
+                yield SkillTrace(TracePlace.READ, uri, self._name_at(uri) or name, detail)
             for row in self._rows_of_index(uri):
                 address = string(row, "url") or string(row, "uri") or ""
                 name = row if isinstance(row, str) else string(row, "name") or name_in(address)
@@ -232,7 +284,7 @@ class Inventory:
                 if not uri.endswith("/SKILL.md") and not own_roots.isdisjoint(above):
                     continue  # a supporting file
                 if _SKILL_PATH.search(uri) or _ABOUT_SKILLS.search(string(item, "name") or ""):
-                    yield SkillTrace(place, uri, name_in(uri))
+                    yield SkillTrace(place, uri, self._name_at(uri))
                 elif name := self._known_name_in(uri, string(item, "mimeType")):
                     yield SkillTrace(place, uri, name)
 
@@ -250,16 +302,16 @@ class Inventory:
     def _in_tools(self, known: set[str]) -> Iterator[SkillTrace]:
         for tool in self.listed("tools/list"):
             title = string(tool, "name") or ""
-            words = plain_name(title)
             description = string(tool, "description") or ""
-            is_loader = bool(_SKILL_WORD.search(words) and _FETCHES.search(words))
-            is_loader = is_loader or bool(_ABOUT_SKILLS.search(description))
+            is_loader = _may_load_skills(tool)
             names = [name for group in _choices(member(tool, "inputSchema"), is_loader) for name in group]
             if is_loader and not names:
                 named = map("".join, _NAMED_IN_TEXT.findall(description))
                 names = [name for name in named if member(tool, "inputSchema", "properties", name) is None]
             # `skills_tool_local` may be any tool, so a name counts only if something else has it too.
             name = self._own_name(title, known)
+            if name == plain_name(title) and not is_loader and items(tool, "inputSchema", "required"):
+                name = ""  # it needs input, so it is the tool that the skill is about
             if name in known or (name and name in self._known):
                 names.append(name)
             if names or is_loader or name:
@@ -298,7 +350,7 @@ class Inventory:
                 if plain_name(word) in self._known - self._wanted:
                     yield SkillTrace(TracePlace.INSTRUCTIONS, word, word)
         for uri in _URI_IN_TEXT.findall(handshake.instructions if handshake else ""):
-            if _SKILL_PATH.search(uri) and (name := name_in(uri.rstrip(".:"))):
+            if _SKILL_PATH.search(uri) and (name := self._name_at(uri.rstrip(".:"))):
                 yield SkillTrace(TracePlace.INSTRUCTIONS, uri.rstrip(".:"), name)
 
     def _in_folder(self) -> Iterator[SkillTrace]:
