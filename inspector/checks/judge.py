@@ -26,6 +26,7 @@ from inspector.checks.rules import (
     SKILL_CHECKS,
     TEXT_CHECKS,
     integrity,
+    paths,
     replicas,
     source_folder,
     tenants,
@@ -131,6 +132,7 @@ def _judge_skill(context: SkillContext) -> SkillResult:
         checks = TEXT_CHECKS if context.is_excerpt(context.skill_file) else [*FORMAT_CHECKS, *TEXT_CHECKS]
     for check in checks:
         findings += check(context)
+    findings = paths.with_dropped_files_cause(context, findings)
     skill = context.skill
     findings = [replace(each, skill=skill.key, reply=each.reply or skill.listed_in) for each in findings]
 

@@ -16,6 +16,7 @@ from inspector.model import limits, uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import (
+    LINK_IS_BROKEN,
     LINK_LEADS_OUT,
     MISPLACED_IN_PLUGIN,
     Capture,
@@ -93,6 +94,7 @@ class _Scan:
             self._base = top.parent
         self._reads: dict[tuple[str, ...], Read | None] = {}
         self._links_followed = 0  # in the skill that is being read
+        self._broken_links: list[Path] = []
         self.left_out: list[LeftOut] = []
 
     def skill_folders(self) -> list[Path]:
@@ -107,6 +109,14 @@ class _Scan:
         for file in files:
             if file.name != uris.SKILL_FILE and roots.isdisjoint(file.parents):
                 self._leave_out(file, f"a skill's file must be named exactly {uris.SKILL_FILE}")
+        homes = {root.parent for root in roots}
+        for link in self._broken_links:
+            is_among_skills = link.parent in homes or link.parent.name == "skills"
+            if is_among_skills and is_skill_content(link.name) and not link.suffix:
+                name = self._name(link)
+                self.left_out.append(LeftOut(name, LINK_IS_BROKEN, unreadable=True, hides_skills=True))
+            elif link.parent == start:
+                self._leave_out(link, LINK_IS_BROKEN)
         # Forget paths left out inside a skill: they are decided again when that skill's files are read.
         self.left_out = [item for item in self.left_out if roots.isdisjoint((self._top / item.path).parents)]
         return [root for root in found if self._read(root / uris.SKILL_FILE)]
@@ -168,8 +178,8 @@ class _Scan:
                 if not self._tree.is_folder(child):
                     if child.name.lower() == "skill.md":
                         yield child
-                    elif folder == start and self._tree.is_link(child) and not self._tree.exists(child):
-                        self._leave_out(child, "a broken symbolic link")
+                    elif self._tree.is_link(child) and not self._tree.exists(child):
+                        self._broken_links.append(child)
                 elif not self._tree.is_link(child):
                     waiting.append(child)
                 elif self._stays_inside(child):
@@ -245,7 +255,7 @@ class _Scan:
             if not self._stays_inside(file):
                 return None
             if not self._tree.exists(file):
-                self._note_gap(file, "a broken symbolic link")
+                self._note_gap(file, LINK_IS_BROKEN)
                 return None
         size = self._tree.size(file)
         if not self._tree.is_file(file):

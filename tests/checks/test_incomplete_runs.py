@@ -367,10 +367,19 @@ def test_two_servers_do_differ_by_the_unicode_form_of_a_uri(serve, greeter):
 
 
 @needs_links
-def test_a_dangling_link_in_place_of_a_skill_is_named(greeter, tmp_path):
-    folder = write_tree(tmp_path, greeter.files)
-    (folder / "other").symlink_to("../gone/other")
-    assert "other: a broken symbolic link" in run_cli("verify", folder).stdout
+@pytest.mark.parametrize(
+    ("link", "verdict"), [("skills/other", "incomplete"), ("skills/notes.md", "passed"), ("result", "passed")]
+)
+def test_a_dangling_link_in_place_of_a_skill_is_incomplete(folder, tmp_path, link, verdict):
+    (tmp_path / link).symlink_to("../gone/other")
+    for result in (opened(folder), opened(tmp_path)):
+        assert result.verdict == verdict
+        if verdict == "incomplete":
+            found = finding(result, "bytes-unavailable")
+            assert (
+                "other was left out: a broken symbolic link" in found.message
+                and "remove the link" in found.fix
+            )
 
 
 @needs_links

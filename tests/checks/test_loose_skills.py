@@ -202,3 +202,23 @@ def test_a_missing_script(tmp_path, script, other, cause, words):
     result = verify(ServerTarget("s", command=(sys.executable, script), cwd=tmp_path))
     found = finding(reopened(result, tmp_path), "connection-failed")
     assert found.cause.name == cause and words in found.fix
+
+
+@pytest.mark.parametrize(
+    ("written", "listed", "expected"),
+    [
+        ("|\n  Pays back.", "|", [("parsed-line-by-line", True)]),
+        ("Pays\n  back.", "Pays", [("parsed-line-by-line", False)]),
+        ("Caf\xe9 bills.", "Caf\xc3\xa9 bills.", [("wrong-codec", True)]),
+        ("Pays back.\n  Use it often.", "Pays back.", []),
+        ("|\n  Pays\n  back.", "Pays back.", []),
+        ("Pays back.", "The refunds skill", []),
+    ],
+)
+def test_a_description_is_reported_only_if_it_was_misread(serve, written, listed, expected):
+    texts = {"skill://refunds": f"---\nname: refunds\ndescription: {written}\n---\n# Refunds\n".encode()}
+    server = offering(undeclared(serve({})), texts=texts)
+    resources = [{"uri": "skill://refunds", "name": "refunds", "description": listed}]
+    server.edit("resources/list", lambda result, _: result.update(resources=resources))
+    found = [each.cause for each in verify(server.http()).findings if each.rule == "description-misread"]
+    assert [(each.name, each.proven) for each in found] == expected

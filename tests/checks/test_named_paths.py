@@ -181,3 +181,16 @@ def test_a_skill_gets_one_note_of_a_kind(saying):
 def test_a_command_needs_the_folder_of_its_script(saying):
     assert rules(saying("```sh\nbash fill_form.sh\n```")) == ["file-nearly-exists"]
     assert rules(saying("```sh\ncd scripts\nbash fill_form.sh\n```")) == []
+
+
+@pytest.mark.parametrize(("others", "is_one"), [({}, True), ({"tax/references/vat.md": b"VAT"}, False)])
+def test_a_skill_that_lost_all_but_its_skill_file_has_one_finding(tmp_path, others, is_one):
+    body = "Read [rates](references/rates.md).\n\nRead [forms](forms.md).\n\nSee `references/dates.md`.\n"
+    write_tree(tmp_path, {"tax/SKILL.md": skill_md("tax", body), **others})
+    found = verify(PathTarget("skills", tmp_path)).findings
+    assert [each.cause and each.cause.name for each in found] == (
+        ["only-skill-file"] if is_one else [None] * 3
+    )
+    if is_one:
+        assert "whole folder" in found[0].fix and not found[0].cause.proven
+        assert all(name in found[0].message for name in ("rates.md", "forms.md", "dates.md"))

@@ -787,6 +787,15 @@ def skill_unexpected(server, trips, _):
     return verify(server.stdio(), expected_skills=() if trips else ("greet",))
 
 
+@case
+def description_misread(server, trips, _):
+    server.files[MAIN] = b"---\nname: greet\ndescription: >\n  Greets.\n---\n"
+    listed = [{"uri": f"skill://{MAIN}", "name": "greet", "description": ">" if trips else "Says hello."}]
+    server.edit("resources/list", lambda result, _: result.update(resources=listed))
+    del server.capabilities["extensions"]
+    server.answer("skills/list", lambda _: RpcError(-32601, "Method not found"))
+
+
 @pytest.mark.parametrize("name", RULES)
 @pytest.mark.parametrize("trips", [True, False], ids=["trips", "near-miss"])
 def test_rule(name, trips, greeter, tmp_path):

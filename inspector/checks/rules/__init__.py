@@ -88,5 +88,5 @@ TEXT_CHECKS = [
 FORMAT_CHECKS = list(checks_in(skill_format, SkillContext))
 LOOSE_SERVER_CHECKS = {
     check for module in (unlisted, source_folder, completeness) for check in checks_in(module, Catalog)
-}
+} | {cross_checks.check_resource_descriptions}
 SERVER_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, Catalog)]

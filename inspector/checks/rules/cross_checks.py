@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from inspector.checks.causes.drift.frontmatter import explain_description
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
-from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
 from inspector.model.evidence.capture import DIRECTORY_TYPE, Found, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Reply
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
-from inspector.model.values import Json, differences, items, show_path, show_value, string
+from inspector.model.values import Json, differences, items, member, show_path, show_value, string
 
 GET_FAILED = Rule(
     "get-failed",
@@ -70,6 +71,14 @@ RESOURCE_UNLISTED = Rule(
     "It has no digest, so it was not verified. A host that loads the skill refuses to read it.",
     "Add the file to the manifest, or remove it from resources/list.",
     f"{SKILLS_SPEC}#resources",
+)
+DESCRIPTION_MISREAD = Rule(
+    "description-misread",
+    Severity.WARNING,
+    "Description in resources/list is a misreading of SKILL.md",
+    "Without skills/list, a model chooses a skill by the description of its resource.",
+    "Read SKILL.md as UTF-8, and parse its frontmatter with a YAML parser.",
+    f"{FORMAT_SPEC}#description-field",
 )
 MENTIONED_SKILL_MISSING = Rule(
     "mentioned-skill-missing",
@@ -235,6 +244,28 @@ def check_unlisted_resources(catalog: Catalog) -> Iterator[Finding]:
                 yield RESOURCE_UNLISTED.finding(
                     message, skill=skill, reply=pages[uri], about=skill.entry.path_of(uri)
                 )
+
+
+def check_resource_descriptions(catalog: Catalog) -> Iterator[Finding]:
+    if not catalog.capture.draft:
+        return
+    described = {uri: (page, string(item, "description")) for page, uri, item in catalog.resources}
+    for skill in catalog.capture.selected_skills():
+        context = SkillContext(skill, catalog)
+        row = skill.entry.row_for(context.skill_file or "")
+        page, listed = described.get(string(row.raw, "resource") or row.uri if row else "", (None, None))
+        if listed is None or context.document is None:
+            continue
+        if cause := explain_description(listed, context.document):
+            yield DESCRIPTION_MISREAD.finding(
+                f"`description` is {show_value(listed)} in resources/list"
+                f" and {show_value(member(context.fields, 'description'))} in SKILL.md.",
+                skill=skill,
+                file=context.skill_file,
+                line=context.line_of("description"),
+                cause=cause,
+                reply=page,
+            )
 
 
 def check_instructions(catalog: Catalog) -> Iterator[Finding]:

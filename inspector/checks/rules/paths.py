@@ -17,8 +17,8 @@ from inspector.content import links
 from inspector.content.mentions import Match, Mention, written_paths
 from inspector.content.surroundings import Surroundings
 from inspector.model import limits, uris
-from inspector.model.results.findings import Finding, Severity
-from inspector.model.text import shorten, some_of
+from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.text import count, shorten, some_of
 
 OWN_FILE_MISSING = Rule(
     "own-file-missing",
@@ -71,6 +71,7 @@ SCRIPT_RUN_DIRECTLY = Rule(
 )
 
 _MOST_PER_FILE = 500
+_SEVERAL = 3  # fewer missing files may be single mistakes
 # Most projects have files with these names, so a skill may mean the user's file and not its own.
 _COMMON_NAME = re.compile(
     r"(__init__|agents|app|changelog|claude|config|contributing|index|install|license|main|package|pyproject|readme"
@@ -141,6 +142,32 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
                 message += f" Also: {some_of([f'`{note.about}`' for note in notes[1:]], 4)}."
             found[rule.name, ""] = replace(notes[0], message=message, count=len(notes), about="")
     yield from found.values()
+
+
+def with_dropped_files_cause(context: SkillContext, findings: list[Finding]) -> list[Finding]:
+    """Give one cause to the missing files of a skill that has only SKILL.md, which makes them one finding."""
+    if len(context.paths) != 1:
+        return findings
+    missing = [
+        each
+        for each in findings
+        if each.rule in ("broken-link", OWN_FILE_MISSING.name, NAMED_FILE_MISSING.name)
+        if not re.match(r"\.\./|/|\w+://", each.about) and not context.skill.nearby.get(each.about)
+    ]
+    paths = {posixpath.normpath(each.about.partition("#")[0]) for each in missing}
+    if len(paths) < _SEVERAL:
+        return findings
+    cause = Cause(
+        "only-skill-file",
+        "The other files were dropped by a copy, an install or a package, or were never written",
+        False,
+        "Copy, package and serve the skill's whole folder. If SKILL.md is at the top of its repository, move"
+        " the skill to skills/NAME/, since an installer may take only that file. If the files exist nowhere,"
+        " write them or remove their paths.",
+        f"The skill has only SKILL.md, but names {count(len(paths), 'file')} of its own.",
+    )
+    explained = set(missing)
+    return [replace(each, cause=cause, fix=cause.fix) if each in explained else each for each in findings]
 
 
 def _about(rule: Rule, written: str, message: str, fix: str | None = None) -> Finding:

@@ -30,6 +30,7 @@ DIRECTORY_TYPE = "inode/directory"
 # These two reasons are stored in snapshots and compared, so their wording must stay.
 HAS_CREDENTIAL = "it contains a credential"
 MISPLACED_IN_PLUGIN = "no client loads it, since a plugin's skills must be at skills/NAME/SKILL.md"
+LINK_IS_BROKEN = "a broken symbolic link"
 LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 
 

@@ -315,6 +315,23 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
     return [replace(each, workaround=workarounds.get(each.path, "")) for each in drift]
 
 
+def explain_description(listed: str, document: Document) -> Cause | None:
+    """Explain a resource's description by a misreading of its file, if no server would choose that text."""
+    own = value_at(document.fields, ("description",))
+    if not isinstance(own, str) or listed.split() == own.split():
+        return None
+    is_start = own.startswith(listed)
+    if is_start and listed.endswith((".", "!", "?")):
+        return None  # whole sentences make a summary
+    field = _Field(("description",), listed, own, _Sides({"description": listed}, document))
+    for mistake in MISREADINGS:
+        if mistake.test in (_line_by_line, _wrongly_decoded) and mistake.explains(field):
+            cause = mistake.cause("Parsing the file that way produces the listed value.", proven=not is_start)
+            workaround = mistake.workaround([field]) if mistake.workaround else ""
+            return replace(cause, fix=f"{cause.fix} {workaround}".rstrip())
+    return None
+
+
 _Fits: TypeAlias = list[tuple[_Field, list[Misreading]]]
 
 
