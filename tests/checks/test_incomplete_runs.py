@@ -243,7 +243,7 @@ def test_narrowed_snapshots_and_listings_say_what_they_leave_out(greeter, tmp_pa
 
 
 def dead_links(numbers):
-    return {MAIN: skill_md("greet", "".join(f"[a](gone-{n}.md)\n" for n in numbers))}
+    return {MAIN: skill_md("greet", "".join(f"[a](gone-{n}.md)\n" for n in numbers)), NOTES: b"notes"}
 
 
 def yaml_booleans(numbers):

@@ -30,7 +30,7 @@ def in_terminal(repo):
 
 def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, monkeypatch):
     repo = Repo(tmp_path / "repo")
-    repo.commit({"greet/SKILL.md": skill_md("greet", "[a](a.md)\n[b](b.md)\n")})
+    repo.commit({"greet/SKILL.md": skill_md("greet", "[a](a.md)\n[b](b.md)\n"), "greet/notes.md": b"notes"})
     options = ("--source", "skills", "--strict", "--baseline", "known.json", "--no-second-look")
     assert run_cli("init", *options, "--", sys.executable, SDK_SERVER, "skills", cwd=repo.top).returncode == 0
     assert run_cli("verify", "local", "--update-baseline", cwd=repo.top).returncode == 0

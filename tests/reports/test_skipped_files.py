@@ -44,8 +44,8 @@ def test_headlines_say_that_something_was_not_checked(linked, tmp_path):
 
 def test_new_findings_say_what_they_are_and_a_cut_is_announced(tmp_path):
     links = "\n".join(f"[a](gone-{number}.md)" for number in range(300))
-    old = verified(tmp_path / "old", {"a/SKILL.md": skill_md("a")})
-    new = verified(tmp_path / "new", {"a/SKILL.md": skill_md("a", links)})
+    old = verified(tmp_path / "old", {"a/SKILL.md": skill_md("a"), "a/b.md": b""})
+    new = verified(tmp_path / "new", {"a/SKILL.md": skill_md("a", links), "a/b.md": b""})
     document = comparison_document(compare(old, new))
     text = FORMATS["text"].render(document)
     assert text.count("matches no file") == 40 and "… and 260 more" in text

@@ -13,7 +13,7 @@ from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.evidence.capture import EXTENSION, Capture, Depth, Kind
+from inspector.model.evidence.capture import EXTENSION, LINK_IS_BROKEN, Capture, Depth, Kind, LeftOut
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.text import count, first_lines
@@ -243,11 +243,17 @@ def check_requests(catalog: Catalog) -> Iterator[Finding]:
             yield _failure_finding(failure, message, cause=cause, count=len(unanswered), reply=unanswered[0])
 
 
+def _fix_for(gap: LeftOut) -> str:
+    if gap.reason == LINK_IS_BROKEN:
+        return "Restore what the link led to, point it at the new place, or remove the link."
+    return MAKE_READABLE
+
+
 def check_skipped(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    fix_for_gaps = MAKE_READABLE if capture.origin.kind is Kind.FOLDER else None
     for gap in catalog.shared.omissions.other_gaps(is_narrowed=bool(capture.only)):
-        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gaps, about=gap.path)
+        fix = _fix_for(gap) if capture.origin.kind is Kind.FOLDER else None
+        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix, about=gap.path)
     if capture.draft and not capture.only:
         for phrase in capture.draft.skipped:
             fix = "Serve its files one by one, with the skills extension."
@@ -301,7 +307,7 @@ def check_recording(catalog: Catalog) -> Iterator[Finding]:
 def check_skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     for gap in context.shared.omissions.gaps_in(skill):
-        yield BYTES_UNAVAILABLE.finding(str(gap), fix=MAKE_READABLE, about=gap.path)
+        yield BYTES_UNAVAILABLE.finding(str(gap), fix=_fix_for(gap), about=gap.path)
     for uri in context.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):
