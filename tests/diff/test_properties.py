@@ -19,7 +19,10 @@ TARGETS = st.lists(st.integers(0, 60).map("{}.md".format), max_size=50)
 
 def linking_to(targets):
     with tempfile.TemporaryDirectory() as folder:
-        files = {"a/SKILL.md": skill_md("a", "\n".join(f"[x]({target})" for target in targets))}
+        files = {
+            "a/SKILL.md": skill_md("a", "\n".join(f"[x]({target})" for target in targets)),
+            "a/b.md": b"",
+        }
         return verify(PathTarget("skills", write_tree(Path(folder), files)))
 
 
