@@ -102,7 +102,7 @@ def test_what_no_server_would_serve_is_harmless(greeter, folder, tmp_path):
     write_tree(folder, dict.fromkeys(extras, b"x"))
     for name, target in (
         ("README.md", tmp_path / "outside.md"),
-        ("stale", "gone"),
+        ("stale.md", "gone"),
         ("greet/.env", tmp_path / "outside.md"),
         ("greet/.cache/out", tmp_path),
         ("greet/here", "."),

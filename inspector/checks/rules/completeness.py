@@ -243,7 +243,7 @@ def check_requests(catalog: Catalog) -> Iterator[Finding]:
             yield _failure_finding(failure, message, cause=cause, count=len(unanswered), reply=unanswered[0])
 
 
-def _fix_for(gap: LeftOut) -> str:
+def fix_for_gap(gap: LeftOut) -> str:
     if gap.reason == LINK_IS_BROKEN:
         return "Restore what the link led to, point it at the new place, or remove the link."
     return MAKE_READABLE
@@ -252,7 +252,7 @@ def _fix_for(gap: LeftOut) -> str:
 def check_skipped(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     for gap in catalog.shared.omissions.other_gaps(is_narrowed=bool(capture.only)):
-        fix = _fix_for(gap) if capture.origin.kind is Kind.FOLDER else None
+        fix = fix_for_gap(gap) if capture.origin.kind is Kind.FOLDER else None
         yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix, about=gap.path)
     if capture.draft and not capture.only:
         for phrase in capture.draft.skipped:
@@ -307,7 +307,7 @@ def check_recording(catalog: Catalog) -> Iterator[Finding]:
 def check_skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     for gap in context.shared.omissions.gaps_in(skill):
-        yield BYTES_UNAVAILABLE.finding(str(gap), fix=_fix_for(gap), about=gap.path)
+        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gap(gap), about=gap.path)
     for uri in context.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):

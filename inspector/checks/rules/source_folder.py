@@ -139,7 +139,8 @@ def _server_digest(file: FileResult) -> str | None:
 
 
 def _not_compared(item: LeftOut, file: str | None = None) -> Finding:
-    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", file=file, about=item.path)
+    fix = completeness.fix_for_gap(item)
+    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", file=file, fix=fix, about=item.path)
 
 
 def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Finding | None:
