@@ -35,9 +35,8 @@ class MarkStore:
 
     def __init__(self) -> None:
         self.path = data_path() / "marks.sqlite"
-        self._known: dict[
-            str, ReviewMark
-        ] = {}  # by stored text, so that an unchanged mark is the same object
+        # By stored text, so that an unchanged mark is the same object.
+        self._known: dict[str, ReviewMark] = {}
         self._lock = threading.Lock()
 
     def all(self) -> list[ReviewMark]:
