@@ -123,4 +123,4 @@ def test_a_server_without_an_index_fails_with_the_fix(serve):
 
 def test_without_evidence_of_an_index_the_verdict_says_may(tmp_path):
     run = run_cli("verify", write_tree(tmp_path, FILES), "--host", NAME)
-    assert run.returncode == 0 and "may load none: it reads only skill://index.json" in run.stdout
+    assert run.returncode == 0 and "may load no skill: it reads only skill://index.json" in run.stdout

@@ -43,7 +43,9 @@ def test_a_renamed_copy_gives_the_same_verdicts(serve, monkeypatch):
     server.served["stale/notes.md"] = b"served"
     found = verdicts(server)
     for name in originals:
-        assert replace(found[f"{name}-copy"], name=name) == found[name]
+        copy = found[f"{name}-copy"]
+        losses = tuple(replace(loss, host=name) for loss in copy.losses)
+        assert replace(copy, name=name, losses=losses) == found[name]
     assert "in its SKILL.md" in found["typescript-sdk-copy"].refusals["skill://alias/SKILL.md"][0]
     assert "in its SKILL.md" in found["fast-agent-copy"].refusals["skill://bom/SKILL.md"][0]
 
