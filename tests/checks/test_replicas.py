@@ -185,6 +185,17 @@ def test_a_replica_without_the_extension(serve, balance, by, lacking):
     assert skill_statuses(result) == {"greet": "unchecked", "refunds": "unchecked"}
 
 
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_a_replica_with_only_plain_resources(serve, balance, lacking):
+    replicas = [serve(NEW), serve(NEW)]
+    del replicas[lacking].capabilities["extensions"]
+    for method in ("skills/list", "skills/get", "resources/directory/read"):
+        replicas[lacking].answer(method, lambda _: RpcError(-32601, "Method not found"))
+    result = verify(balance(*replicas, by="connection"))
+    assert rules(result) == ["replicas-differ"]
+    assert "lacks the skills extension" in finding(result, "replicas-differ").evidence
+
+
 @pytest.mark.parametrize("files", [NEW, OLD])
 @pytest.mark.parametrize("older", [0, 1])
 def test_a_replica_with_an_older_protocol(serve, balance, older, files):

@@ -251,8 +251,6 @@ class Capturer:
             finally:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
-            if capture.has_loose_skills:
-                sampling = None  # they have no listing to compare
             if not is_stateless and (same or own) and not capture.failure:
                 report(Progress("Checking other clients"), initial, server_pass.previews)
                 await self._check_clients(client, same, own, views)
