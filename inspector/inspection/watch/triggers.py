@@ -91,6 +91,8 @@ class Triggers:
         while True:
             await self._woken.wait()
             await asyncio.sleep(_DEBOUNCE_SECONDS)
+            if self._changes() and not self._is_running:
+                await self._files.rescan()  # events come late, and a file that seems gone may be back
             self._woken.clear()
             if self._error:
                 raise self._error

@@ -243,12 +243,24 @@ def test_a_project_stays_watched_while_its_script_is_gone(project):
     project.run(scenario)
 
 
-def test_what_a_request_by_hand_builds_sets_off_no_round(project):
+@pytest.mark.parametrize("events_are_late", [False, True])
+def test_what_a_request_by_hand_builds_sets_off_no_round(project, monkeypatch, events_are_late):
+    caught_up = asyncio.Event()
+    follow_events = watched_files.WatchedFiles._follow_events
+
+    async def follow_late(files):
+        await follow_events(files)  # which ends when the build removes a folder
+        if events_are_late and project.builds == 2:
+            await caught_up.wait()
+
+    monkeypatch.setattr(watched_files.WatchedFiles, "_follow_events", follow_late)
+
     async def scenario():
         before = len(project.rounds)
         await project.session.send(ManualRequest("skills/list"))
         await project.rest()
         assert (len(project.rounds), project.builds) == (before, 2)
+        caught_up.set()
         await project.round_after("src/a.ts")
 
     project.run(scenario, build=BUILD)
