@@ -27,6 +27,7 @@ ARCHIVE_BYTES = 2048 * MIB  # packed, and also expanded
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_EXPANSION = 200  # times the packed size
 ARCHIVE_SMALL_BYTES = 16 * MIB  # any archive may expand this far
+ARCHIVE_SKILL_BYTES = 512 * MIB  # of all its skills' files, which are held in memory
 DRAFT_ARCHIVES = 50  # of one index
 DRAFT_ARCHIVE_MEMBERS = 2000
 DRAFT_ARCHIVE_BYTES = 64 * MIB  # expanded

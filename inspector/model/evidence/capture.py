@@ -8,6 +8,7 @@ from functools import cached_property
 
 from inspector import __version__
 from inspector.model import uris
+from inspector.model.evidence.archives import ArchiveKind
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.commits import Commit, GitTraces
 from inspector.model.evidence.edits import EditSearch
@@ -55,6 +56,7 @@ class Origin:
     client_name: str | None = None  # if we connected under another name than our own
     has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we generate
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
+    archive: ArchiveKind | None = None  # of a folder that was read from a zip or tar file
 
 
 @dataclass(frozen=True)
