@@ -12,6 +12,7 @@ from inspector.config.agreements import agree
 from inspector.model.errors import InputError
 from inspector.model.settings.target import PathTarget, ServerTarget, is_demo
 from inspector.model.text import one_line
+from inspector.sources.archives.formats import is_archive
 from inspector.sources.targets import named_target
 from inspector.store.files import write_text
 
@@ -73,10 +74,10 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
 def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
     target = target_of(word, replace(options, project=None, no_project=True))
-    if isinstance(target, PathTarget) and target.path.is_dir():
+    if isinstance(target, PathTarget) and (target.path.is_dir() or is_archive(target.path)):
         return target
     if not isinstance(target, ServerTarget) or is_demo(target):
-        raise click.UsageError("The target must be a server of your own, or a folder of skills.")
+        raise click.UsageError("The target must be a server of your own, or a folder or archive of skills.")
     if target.text_variables:
         raise InputError(
             f"A project file would expand ${{{target.text_variables[0]}}}, which this config's client sends"

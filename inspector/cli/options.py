@@ -136,9 +136,9 @@ class _SourceFolder(TypedPath):
 
 source = click.option(
     "--source",
-    type=_SourceFolder(exists=True, file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder that the server is meant to serve.",
+    type=_SourceFolder(exists=True, path_type=Path),
+    metavar="PATH",
+    help="The folder or archive that the server is meant to serve.",
 )
 watch = click.option("--watch", is_flag=True, help="Verify again on each change.")
 interval = click.option(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from inspector.checks.judge import judge
 from inspector.diff.findings import with_findings
+from inspector.diff.packing import packing_notes
 from inspector.diff.renames import renamed_skills
 from inspector.diff.review_items import with_new_items
 from inspector.diff.sides import Side
@@ -70,7 +71,10 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         listings_only=listings_only,
         not_compared=tuple(dict.fromkeys(_not_compared(left, right, changes, only))),
         left_out=tuple(dict.fromkeys(_left_out(left, right, changes, is_narrowed=bool(only)))),
-        warnings=tuple(_cache_leak(old.capture, new.capture, changes)),
+        warnings=(
+            *_cache_leak(old.capture, new.capture, changes),
+            *packing_notes(old.capture, new.capture, changes),
+        ),
     )
     comparison = with_tools(comparison, left, right)
     if listings_only or not both_complete:

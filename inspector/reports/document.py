@@ -157,6 +157,8 @@ def describe_target(capture: Capture) -> TargetRow:
         target["declaration"] = handshake.declaration
     if capture.sampling:
         target["samples"] = describe_samples(capture)
+    if origin.archive:
+        target["archive"] = origin.archive
     if origin.commit:
         target["commit"] = describe_commit(origin.commit)
     if capture.source:

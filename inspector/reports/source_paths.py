@@ -16,7 +16,7 @@ from inspector.reports.types import FindingRow, TargetRow
 
 
 class SourcePaths:
-    """The repository paths of a result's files. Known only if the run had a target or source folder."""
+    """The repository paths of a result's files. Known only if the run had a folder on disk."""
 
     def __init__(self, result: Result) -> None:
         capture = result.capture
@@ -24,10 +24,10 @@ class SourcePaths:
         self._on_disk: Mapping[str, Skill] = {}
         self._by_key: Mapping[str, Skill] = {}  # the source folder's skills
         self._folder = Path()
-        if capture.origin.kind is Kind.FOLDER:
+        if capture.origin.kind is Kind.FOLDER and not capture.origin.archive:
             self._on_disk = {skill.key: skill for skill in capture.skills}
             self._folder = _within_repository(capture.origin.address)
-        elif capture.source:
+        elif capture.source and not capture.source.origin.archive:
             self._on_disk = Catalog(capture).on_disk
             self._by_key = {skill.key: skill for skill in capture.source.skills}
             self._folder = _within_repository(capture.source.origin.address)
@@ -51,7 +51,7 @@ class SourcePaths:
 
 def path_to_open(server: TargetRow, finding: FindingRow) -> str | None:
     """Return a finding's place as `path:line` from the current directory, if its file is on this disk."""
-    is_folder = server["kind"] is Kind.FOLDER and "commit" not in server
+    is_folder = server["kind"] is Kind.FOLDER and "commit" not in server and "archive" not in server
     folder = server["address"] if is_folder else server.get("source_folder")
     source_path = finding.get("source_path")
     if not folder or not source_path or not Path(folder).is_dir():

@@ -6,6 +6,7 @@ Class docstrings and each key's `Schema` become descriptions. `Json` is only for
 from collections.abc import Callable
 from typing import Annotated, Final, Literal, NotRequired, TypeAlias, TypedDict, final
 
+from inspector.model.evidence.archives import ArchiveKind
 from inspector.model.evidence.capture import Found, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
@@ -119,6 +120,7 @@ class TargetRow(TypedDict):
     looks: list[OtherClientRow]
     samples: NotRequired[SamplesRow]
     commit: NotRequired[Annotated[CommitRow, Schema("For a `git:REF:PATH` target. Its `ref` is REF.")]]
+    archive: NotRequired[Annotated[ArchiveKind, Schema("For a folder that was read from an archive.")]]
     source_folder: NotRequired[Annotated[str, Schema("The folder that the target was compared with.")]]
     git: NotRequired[GitRow]
     checked_at: NotRequired[Annotated[str, Schema("Omitted from a listing, which may be committed.")]]

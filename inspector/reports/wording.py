@@ -455,7 +455,7 @@ def target_basics(server: TargetRow) -> list[tuple[str, str]]:
     if server["protocol"]:
         protocol = f"MCP {server['protocol']} over {server['transport']}"
     pairs = [
-        (server["kind"].capitalize(), server["address"]),
+        ("Archive" if "archive" in server else server["kind"].capitalize(), server["address"]),
         ("Software", server["software"]),
         ("Protocol", protocol),
         ("Replicas", samples_text(server.get("samples"))),

@@ -73,7 +73,7 @@ async def _read_archive(row: Json, reader: SkillReader) -> DraftArchive:
 
 
 def _opened(archive: DraftArchive, content: bytes) -> DraftArchive:
-    from inspector.sources.archives.members import is_zip  # few servers need these
+    from inspector.sources.archives.formats import is_zip  # few servers need these
     from inspector.sources.archives.tree import open_archive
 
     try:

@@ -1,14 +1,17 @@
-"""Reads a target that needs no connection: a folder, a commit, a recording, a snapshot or a listing."""
+"""Reads a target that needs no connection: a folder, a commit, or a file such as an archive."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from inspector.model import uris
 from inspector.model.errors import InputError
+from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Lookup
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skill_names import with_names_resolved
 from inspector.model.settings.target import GitTarget, PathTarget, Target
+from inspector.sources.archives.formats import is_archive
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
 from inspector.sources.recording.reader import RecordingReader
@@ -19,12 +22,29 @@ from inspector.store.snapshots import is_snapshot, open_snapshot
 
 
 def is_saved_listing(target: Target) -> bool:
-    if not isinstance(target, PathTarget) or target.path.name == uris.SKILL_FILE:
+    if not isinstance(target, PathTarget) or target.path.name == uris.SKILL_FILE or is_archive(target.path):
         return False
     try:
         return target.path.is_file() and not is_snapshot(target.path) and not is_recording(target.path)
     except OSError:
         return False
+
+
+def _open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]) -> Capture:
+    from inspector.sources.archives.package import open_package  # slow to import
+
+    return open_package(path, depth, blobs, checkpoint)
+
+
+def open_source(path: Path, blobs: Blobs, checkpoint: Callable[[], None]) -> Capture:
+    """Read the folder or archive that a target is compared with."""
+    if is_archive(path):
+        return _open_package(path, Depth.FULL, blobs, checkpoint)
+    if path.is_file():
+        raise InputError(f"The source {path} is neither a folder nor an archive. Choose another (--source).")
+    if not path.is_dir():
+        raise InputError(f"The source folder {path} does not exist. Choose another (--source), or use none.")
+    return open_folder(path, path.name, Depth.FULL, blobs, checkpoint)
 
 
 def _read(
@@ -49,6 +69,8 @@ def _read(
             return replace(recording.read(checkpoint), depth=depth)
         if is_snapshot(path):
             return replace(open_snapshot(path), depth=depth)
+        if is_archive(path):
+            return _open_package(path, depth, TemporaryBlobs(), checkpoint)
         return open_listing(path, target.name, depth)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -22,6 +22,7 @@ from inspector.model.settings.target import (
     demo_target,
     is_git_address,
 )
+from inspector.sources.archives.formats import is_archive
 from inspector.system import native
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://\S*")
@@ -113,7 +114,7 @@ def command_line_target(words: list[str]) -> ServerTarget:
 def is_program(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() in (".json", ".skillsnap", ".skillsrec", ".toml", ".md"):
         return False
-    return native.is_program(path)
+    return native.is_program(path) and not is_archive(path)
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:

@@ -8,11 +8,13 @@ from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.failures.no_skills import explain_no_skills, traces_found
 from inspector.checks.causes.failures.process import source_errors
 from inspector.checks.causes.failures.unreadable import explain_unreadable
+from inspector.checks.causes.source.packing import PACKING_FIXES
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
+from inspector.model.evidence.archives import NAME_REPEATED, PATH_ESCAPES
 from inspector.model.evidence.capture import EXTENSION, LINK_IS_BROKEN, Capture, Depth, Kind, LeftOut
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results.findings import Cause, Finding, Severity
@@ -200,7 +202,12 @@ def _run_findings(capture: Capture) -> Iterator[Finding]:
     elif capture.draft and capture.draft.skipped:
         return
     elif not capture.skills and not capture.only and capture.listed_whole:
-        if capture.origin.kind is Kind.FOLDER:
+        if capture.origin.archive:
+            yield NOTHING_LISTED.finding(
+                "The archive contains no SKILL.md. Archives inside it are not opened.",
+                fix=PACKING_FIXES[capture.origin.archive],
+            )
+        elif capture.origin.kind is Kind.FOLDER:
             yield NOTHING_LISTED.finding(
                 "The folder contains no SKILL.md.", fix="Open a skill, or a folder that contains skills."
             )
@@ -246,6 +253,10 @@ def check_requests(catalog: Catalog) -> Iterator[Finding]:
 def fix_for_gap(gap: LeftOut) -> str:
     if gap.reason == LINK_IS_BROKEN:
         return "Restore what the link led to, point it at the new place, or remove the link."
+    if gap.reason == PATH_ESCAPES:
+        return "Pack it with a relative path that has no `..`. Unpacking it could overwrite other files."
+    if gap.reason == NAME_REPEATED:
+        return "Pack each path once, into a new archive rather than by appending to an old one."
     return MAKE_READABLE
 
 

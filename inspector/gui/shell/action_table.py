@@ -112,7 +112,7 @@ def file_menu(
         Action("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
         Action("connection", "Connection Settings…", opener.with_settings, "Ctrl+N"),
         Action("open-folder", "Open Folder…", opener.folder, "Ctrl+Shift+O"),
-        Action("open-file", "Open Snapshot or Listing…", opener.file, "Ctrl+O"),
+        Action("open-file", "Open Archive or Snapshot…", opener.file, "Ctrl+O"),
         Action("open-recording", "Open Recording…", opener.recording),
         Action("demo", "Open the Demo", opener.demo),
         SEPARATOR,
@@ -161,6 +161,7 @@ def server_menu(
         SEPARATOR,
         Action("edit", "Edit This Connection…", opener.edit_current, "", now.is_live),
         Action("source", "Source Folder…", target.choose_source, "Ctrl+Shift+K", now.is_idle),
+        Action("source-archive", "Source Archive…", target.choose_source_archive, "", now.is_idle),
         Action(
             "no-source", "Clear Source Folder", target.clear_source, "", _both(now.is_idle, now.has_source)
         ),

@@ -18,7 +18,6 @@ from inspector.inspection.run.sampling import SamplingPass
 from inspector.inspection.run.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
 from inspector.model.errors import InputError
-from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import (
     Caller,
     Capture,
@@ -39,8 +38,7 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import Era, GitTarget, PathTarget, ServerTarget, Target
 from inspector.sources.cacheable import CacheableResult, CacheKey, request_results
 from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
-from inspector.sources.folder import open_folder
-from inspector.sources.paths import open_path
+from inspector.sources.paths import open_path, open_source
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
@@ -102,8 +100,8 @@ class Capturer:
             else:
                 is_ready = await self._prepare(initial, options, report)
                 # A build may be what makes the folder.
-                if options.source_folder and (is_ready or options.source_folder.is_dir()):
-                    source = await on_thread(partial(_read_source, options.source_folder, initial.blobs))
+                if options.source_folder and (is_ready or options.source_folder.exists()):
+                    source = await on_thread(partial(open_source, options.source_folder, initial.blobs))
                     initial = replace(initial, source=source)
                     self._so_far = replace(self._so_far, source=source)
                 if is_ready:
@@ -323,13 +321,5 @@ def _read_path(
 ) -> Capture:
     capture = open_path(target, depth, only, checkpoint, recording)
     if source_folder:
-        return replace(capture, source=_read_source(source_folder, capture.blobs, checkpoint))
+        return replace(capture, source=open_source(source_folder, capture.blobs, checkpoint))
     return capture
-
-
-def _read_source(folder: Path, blobs: Blobs, checkpoint: Checkpoint) -> Capture:
-    if not folder.is_dir():
-        raise InputError(
-            f"The source folder {folder} does not exist. Choose another (--source), or use none."
-        )
-    return open_folder(folder, folder.name, Depth.FULL, blobs, checkpoint)

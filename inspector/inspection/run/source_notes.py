@@ -45,8 +45,8 @@ def with_source_notes(
     notes = SourceNotes(outside=outside, last_on_disk=_last_on_disk(capture, earlier, history))
     missing = missing_items(replace(capture, only=()))  # a selected name may be that of a missing skill
     if missing:
-        notes = replace(notes, linked=tuple(_linked_paths(source, top, checkpoint)))
-    if not capture.skills:
+        notes = replace(notes, linked=source.source_notes.linked)
+    if not capture.skills and not source.origin.archive:
         files = [folder_path(skill) + uris.SKILL_FILE for skill in source.skills]
         notes = replace(notes, obstacles=shipping_obstacles(top, files))
     if not source.skills and not any(item.hides_skills for item in source.left_out):
@@ -85,14 +85,6 @@ def _served_from_outside(capture: Capture, source: Capture, top: Path) -> Iterat
                     real = Path(os.path.realpath(top / folder_path(local) / path))
                     if not real.is_relative_to(top) and real.is_file():
                         yield uri, Path(os.path.relpath(real, top)).as_posix()
-
-
-def _linked_paths(source: Capture, top: Path, checkpoint: Checkpoint) -> Iterator[str]:
-    for read in source.reads():
-        checkpoint()
-        path = str(read.reply.params["path"])
-        if Path(os.path.realpath(top / path)) != top / path:
-            yield path
 
 
 def _last_on_disk(capture: Capture, earlier: Sequence[Capture], history: History | None) -> dict[str, str]:

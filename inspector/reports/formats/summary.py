@@ -83,7 +83,7 @@ def _what_was_checked(reports: list[VerificationDocument]) -> str:
         kind = (
             "commit" if "commit" in server else "recording" if "connections" in reports[0] else server["kind"]
         )
-        text = f"The {kind} {server['name']}"
+        text = f"The {'archive' if 'archive' in server else kind} {server['name']}"
         if server["software"]:
             text += f" ({server['software']})"
     if skills := [skill for report in reports for skill in report["skills"]]:

@@ -1,6 +1,7 @@
 """Lists the members of a zip or tar file, within the limits on size, count and expansion."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -17,6 +18,8 @@ from typing import IO, Any, cast
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.text import shorten, show_size
+from inspector.sources.archives import formats
+from inspector.sources.archives.formats import is_zip
 
 # What the standard library raises for a damaged file. `RuntimeError` is for an encrypted one.
 DAMAGE = (
@@ -31,13 +34,15 @@ DAMAGE = (
     lzma.LZMAError,
 )
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+    formats.GZIP: gzip.open,
+    formats.BZIP2: bz2.open,
+    formats.XZ: lzma.open,
 }
-_TAR_MAGIC = slice(257, 262)
 _ZIP_ENTRY = b"PK\x01\x02"
 _LINK_BYTES = 4096
+_UTF8_NAME = 0x800  # a flag of a zip entry
+_AGAIN = "Download or build it again."
+_REPACK = "Pack the skills as a zip or a tar file, or unpack them and open the folder."
 
 
 class MemberType(Enum):
@@ -57,10 +62,6 @@ class Member:
     target: str = ""  # of a link
 
 
-def is_zip(start: bytes) -> bool:
-    return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
 def list_members(
     file: IO[bytes], checkpoint: Callable[[], None], is_served: bool
 ) -> tuple[list[Member], int]:
@@ -73,8 +74,11 @@ def list_members(
     if is_served:  # a server's archive is one skill, and the user did not choose to open it
         most, most_files = min(most, limits.DRAFT_ARCHIVE_BYTES), limits.DRAFT_ARCHIVE_MEMBERS
     file.seek(0)
-    start = file.read(_TAR_MAGIC.stop)
+    start = file.read(formats.START_BYTES)
     file.seek(0)
+    for magic, what in formats.UNSUPPORTED.items():
+        if start.startswith(magic):
+            raise InputError(f"The file is {what}, which is not supported. {_REPACK}")
     members: list[Member] = []
     expanded = 0
     try:
@@ -87,7 +91,8 @@ def list_members(
             if expanded > most:
                 raise too_expanded(most)
     except DAMAGE as error:
-        raise InputError(f"The archive is damaged: {shorten(str(error), 200)}.") from error
+        why = shorten(str(error), 200).replace("File is not a zip file", "the zip has no list of files")
+        raise InputError(f"The archive is damaged or cut short: {why}. {_AGAIN}") from error
     return members, most
 
 
@@ -121,19 +126,23 @@ def _zip_members(file: IO[bytes], most_files: int) -> Iterator[Member]:
         # With other methods, `zipfile` does not limit how much it decompresses at once.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("its compression method is not supported")
-        if info.flag_bits & 1:
-            raise ValueError("it is encrypted")
         with archive.open(info) as member:
             return member.read(size)
 
     for info in archive.infolist():
+        if info.flag_bits & 1:
+            raise InputError("The archive is encrypted. Pack it without a password, or unpack it first.")
+        path = info.filename
+        if not info.flag_bits & _UTF8_NAME:
+            with contextlib.suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without the flag
+                path = path.encode("cp437").decode()
         if stat.S_ISLNK(info.external_attr >> 16):
             target = read(info, _LINK_BYTES).decode(errors="replace")
-            yield Member(info.filename, MemberType.LINK, info.file_size, bytes, target)
-        elif info.filename.endswith(("/", "\\")):
-            yield Member(info.filename, MemberType.FOLDER, 0, bytes)
+            yield Member(path, MemberType.LINK, info.file_size, bytes, target)
+        elif path.endswith(("/", "\\")):
+            yield Member(path, MemberType.FOLDER, 0, bytes)
         else:
-            yield Member(info.filename, MemberType.FILE, info.file_size, partial(read, info, info.file_size))
+            yield Member(path, MemberType.FILE, info.file_size, partial(read, info, info.file_size))
 
 
 class _LimitedStream:
@@ -144,6 +153,7 @@ class _LimitedStream:
         self._most = most
         self.tell = stream.tell
         self.seekable = stream.seekable
+        self.last_read = b""
 
     def seek(self, position: int) -> int:
         if position > self._most:
@@ -153,17 +163,22 @@ class _LimitedStream:
     def read(self, size: int) -> bytes:
         if not 0 <= size <= limits.MESSAGE_BYTES or self.tell() + size > self._most:
             raise too_expanded(self._most)
-        return self._stream.read(size)
+        self.last_read = self._stream.read(size)
+        return self.last_read
 
 
 def _tar_members(file: IO[bytes], start: bytes, most: int) -> Iterator[Member]:
+    problem = f"The file is neither a zip nor a tar archive. {_AGAIN}"
     for magic, decompress in _DECOMPRESSORS.items():
         if start.startswith(magic):
             file = decompress(file)
-    if file.read(_TAR_MAGIC.stop)[_TAR_MAGIC] != b"ustar":
-        raise InputError("The file is neither a zip nor a tar archive.")
+            problem = f"The file is compressed, but what it contains is not a tar archive. {_REPACK}"
+    if not formats.is_tar(file.read(formats.START_BYTES)):
+        raise InputError(problem)
     file.seek(0)
-    archive = tarfile.TarFile(fileobj=cast(IO[bytes], _LimitedStream(file, most)), encoding="utf-8")
+    stream = _LimitedStream(file, most)
+    archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8")
+    room = limits.DRAFT_ARCHIVE_BYTES
 
     def read(info: tarfile.TarInfo) -> bytes:
         return cast(IO[bytes], archive.extractfile(info)).read()
@@ -171,10 +186,18 @@ def _tar_members(file: IO[bytes], start: bytes, most: int) -> Iterator[Member]:
     for info in archive:
         if info.size < 0:
             raise ValueError("a file has a negative size")
-        if info.isfile():
+        if info.isfile() and "skill" in info.name.lower() and info.size <= room:
+            # Keeping what is probably in a skill usually saves decompressing everything again.
+            room -= info.size
+            yield Member(info.name, MemberType.FILE, info.size, partial(bytes, read(info)))
+        elif info.isfile():
             yield Member(info.name, MemberType.FILE, info.size, partial(read, info))
         elif info.issym() or info.islnk():
             kind = MemberType.LINK if info.issym() else MemberType.HARD_LINK
             yield Member(info.name, kind, 0, bytes, info.linkname)
         else:
             yield Member(info.name, MemberType.FOLDER if info.isdir() else MemberType.OTHER, 0, bytes)
+    if stream.last_read != bytes(tarfile.BLOCKSIZE):  # `tarfile` takes a damaged header for the end
+        raise ValueError("its list of files breaks off")
+    while stream.read(tarfile.BLOCKSIZE):  # the checksum of a compressed file is at its end
+        pass

@@ -33,7 +33,7 @@ def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTrace
 
     Return `None` if there is no source folder in a repository.
     """
-    if capture.source is None or not capture.skills:
+    if capture.source is None or capture.source.origin.archive or not capture.skills:
         return None
     top = top_of(Path(os.path.realpath(capture.source.origin.address)))
     if top is None:

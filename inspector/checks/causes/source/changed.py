@@ -12,6 +12,7 @@ from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.drift.other_revision import describe_trace
 from inspector.checks.causes.drift.reversible.change import ReversibleChange
 from inspector.checks.causes.drift.reversible.choice import known_changes
+from inspector.checks.causes.source.packing import for_archive
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.commits import GitTraces
@@ -98,6 +99,8 @@ def _changes(catalog: Catalog) -> Mapping[str, Cause]:
             cause = replace(cause, proof=f"{cause.proof} No commit has the served bytes.")
         elif cause and not cause.proven:
             cause = replace(cause, proof=f"{cause.proof} An edit that is not deployed could look the same.")
+        if cause and capture.origin.archive:
+            cause = for_archive(cause, capture.origin.archive, is_missing=False)
         if cause:
             causes[mismatch.row.uri] = cause
     return causes

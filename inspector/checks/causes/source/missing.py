@@ -9,6 +9,7 @@ from inspector.checks.causes.failures.shared_traits import MISSING_FILE_TRAITS, 
 from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.checks.causes.server_log import log_lines_naming
 from inspector.checks.causes.source.changed import OLDER_REVISION
+from inspector.checks.causes.source.packing import SERVER_TRAITS, for_archive
 from inspector.checks.causes.source.skill_traits import SKILL_TRAITS
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model import uris
@@ -62,6 +63,8 @@ def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
         causes[_key_of(item)] = causes[item.served.key, other] = cause
     causes.update(_explain(catalog, [item for item in unexplained if not item.served], SKILL_TRAITS))
     causes.update(_explain(catalog, [item for item in unexplained if item.served], MISSING_FILE_TRAITS))
+    if kind := capture.origin.archive:
+        return {key: for_archive(cause, kind, is_missing=True) for key, cause in causes.items()}
     return causes
 
 
@@ -108,6 +111,8 @@ def _explain(
     if not items:
         return
     capture = catalog.capture
+    if capture.origin.archive:
+        traits = [trait for trait in traits if trait.name not in SERVER_TRAITS]
     by_trait = _trait_causes(catalog, items, traits)
     added = _added_since(capture)
     asked = [item for item in items if item.uri in capture.direct_reads]

@@ -30,6 +30,7 @@ from inspector.model.errors import InputError
 from inspector.model.results.result import Policy, Result
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import PathTarget, ServerTarget
+from inspector.sources.archives.formats import is_archive
 
 _RowCommand = Callable[[HomeRow], Coroutine[Any, Any, object]]
 
@@ -122,7 +123,8 @@ class AllTargetsCommands:
         project = self._projects.project
         if project and not folder.is_relative_to(project.path.parent):
             return None  # the window was started for another project
-        if not await self._worker.compute(os.path.isdir, folder) or self._has_moved_on():
+        has_skills = await self._worker.compute(lambda: os.path.isdir(folder) or is_archive(folder))  # noqa: PTH112
+        if not has_skills or self._has_moved_on():
             return None
         await self._projects.look_in(folder)
         if self._has_moved_on():

@@ -140,8 +140,9 @@ class GoCommands(QObject):
             return None
         file = place.shown_file
         opened = place.opened
-        if file and file.disk and file.disk.stamp and opened.state.source_folder:
-            return opened.state.source_folder, file.disk.path
+        source = opened.state.source_folder
+        if file and file.disk and file.disk.stamp and source and source.is_dir():
+            return source, file.disk.path
         if file and isinstance(opened.target, PathTarget) and opened.target.path.is_dir():
             return opened.target.path, folder_path(place.skill.skill) + file.path
         return None

@@ -39,6 +39,7 @@ from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget,
 from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets
+from inspector.sources.archives.formats import PATTERNS
 from inspector.store import recordings
 
 _SetupFor = Callable[[Target, Project | None], Setup]
@@ -224,8 +225,8 @@ class OpenCommands:
             await self.path(path)
 
     async def file(self) -> None:
-        kinds = "Snapshots and listings (*.skillsnap *.json)"
-        path = await choose_file(self._pages, "Open a Snapshot or a Saved Listing", kinds)
+        kinds = f"Archives, snapshots and listings ({PATTERNS} *.skillsnap *.json)"
+        path = await choose_file(self._pages, "Open an Archive, a Snapshot or a Saved Listing", kinds)
         if path:
             await self.path(path)
 

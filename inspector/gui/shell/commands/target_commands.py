@@ -7,7 +7,7 @@ from pathlib import Path
 from inspector.config.clients import Prompt
 from inspector.config.project.baseline_file import write_baseline
 from inspector.gui.dialogs.missing_skill import MissingSkillDialog
-from inspector.gui.dialogs.prompts import accepted, ask, choose_folder
+from inspector.gui.dialogs.prompts import accepted, ask, choose_file, choose_folder
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.recent_settings import RecentSettings
 from inspector.gui.shell.workspace import Workspace
@@ -22,6 +22,7 @@ from inspector.model.errors import InputError
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
 from inspector.model.text import count
+from inspector.sources.archives.formats import PATTERNS
 
 
 class TargetCommands:
@@ -108,6 +109,12 @@ class TargetCommands:
         folder = await choose_folder(self._space, "Choose the Source Folder")
         if opened and folder:
             await self._set_source(opened, folder)
+
+    async def choose_source_archive(self) -> None:
+        opened = self._space.current
+        archive = await choose_file(self._space, "Choose the Source Archive", f"Archives ({PATTERNS})")
+        if opened and archive:
+            await self._set_source(opened, archive)
 
     async def clear_source(self) -> None:
         if self._space.current:

@@ -1,0 +1,57 @@
+"""Words the causes of a difference from the source folder for an archive, where no server is involved."""
+
+import re
+from dataclasses import replace
+
+from inspector.model.evidence.archives import ArchiveKind
+from inspector.model.results.findings import Cause
+
+# Where each kind of package is told which files to include.
+PACKING_FIXES = {
+    ArchiveKind.NPM: "Check `files` in package.json, and each .npmignore (or .gitignore, without one).",
+    ArchiveKind.WHEEL: (
+        "Check the package data in pyproject.toml: `package-data` for setuptools, or `include` and `exclude`"
+        " for Hatch and Poetry, which also skip what .gitignore names."
+    ),
+    ArchiveKind.SDIST: "Check MANIFEST.in, or the sdist's `include` and `exclude` in pyproject.toml.",
+    ArchiveKind.NUGET: 'Check the items with `Pack="true"` in the project file, or `files` in the .nuspec.',
+    ArchiveKind.MCPB: "Check .mcpbignore, and the files that `mcpb pack` excludes by default.",
+    ArchiveKind.CONTAINER: "Check the Dockerfile's `COPY` lines, and .dockerignore.",
+    ArchiveKind.OTHER: "Check what the command that packs the archive includes and excludes.",
+}
+# These traits point at a server's code: packing neither reads frontmatter nor counts files.
+SERVER_TRAITS = {
+    "invalid-skill",
+    "same-name",
+    "switched-off",
+    "frontmatter-syntax",
+    "frontmatter-field",
+    "skill-count",
+    "file-count",
+}
+_OWN_FIXES = {
+    "left-out-of-package": "Remove the files from the skill, or rename them.",
+    "linked-files": "Put the file itself there, or copy it in before packing. `npm pack` drops links.",
+    "linked-skills": "Put the skill itself there, or copy it in before packing. `npm pack` drops links.",
+    "path-differs": "Keep each file's path within its skill when you pack it.",
+    "line-endings": "Keep git from converting the file, with `* -text` in .gitattributes.",
+    "lfs-pointer": "Run `git lfs pull` before packing. In GitHub Actions, check out with `lfs: true`.",
+}
+_COPY_BYTES = "Copy the file byte for byte. Look for a build step that rewrites it."
+_PHRASES = {
+    r"(?<=[Tt]he )server (lists|sends|has)": "archive has",
+    r"(?<=[Tt]he )server(?='s| [a-z])": "build",
+    r"(?<= )(served|listed)(?=[ ,.])": "packed",
+    r"(?<=not )deployed": "packed",
+    r": the (build's )?scan stops above them": "",
+}
+
+
+def for_archive(cause: Cause, kind: ArchiveKind, *, is_missing: bool) -> Cause:
+    def reworded(text: str) -> str:
+        for phrase, replacement in _PHRASES.items():
+            text = re.sub(phrase, replacement, text)
+        return text
+
+    fix = _OWN_FIXES.get(cause.name, PACKING_FIXES[kind] if is_missing else _COPY_BYTES)
+    return replace(cause, summary=reworded(cause.summary), proof=reworded(cause.proof), fix=fix)

@@ -1,0 +1,83 @@
+"""Opens an archive that the user chose, in which the skills may be anywhere among other files."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.content import frontmatter
+from inspector.model import uris
+from inspector.model.errors import InputError
+from inspector.model.evidence.archives import PATH_ESCAPES, ArchiveKind
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.evidence.skipped_files import Omissions
+from inspector.model.values import string
+from inspector.sources.archives.tree import ArchiveTree
+from inspector.sources.folder import scan_folder
+
+# The folder that npm, a source distribution or a download from GitHub puts around everything.
+_WRAPPER = re.compile(r"package|.+-(main|master|v?\d+\.\d.*|[0-9a-f]{7,40})")
+
+
+def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]) -> Capture:
+    """Read the skills in a zip or tar file. Raise `InputError` if it is damaged or over a limit."""
+    try:
+        with path.open("rb") as file:
+            tree = ArchiveTree(file, path.stem, checkpoint)
+            _refuse_image(tree)
+            top = _own_folder(tree)
+            capture = scan_folder(tree, top, path.name, depth, blobs, checkpoint, start=_start(tree, top))
+    except InputError as error:
+        raise InputError(f"Cannot open {path}. {error}") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    scanned = {item.path for item in capture.left_out}
+    others = [item for item in (*tree.left_out, *tree.unsearched()) if item.path not in scanned]
+    # What is outside every skill cannot change one, unless it escapes.
+    outside = set(Omissions(replace(capture, left_out=tuple(others))).outside_skills)
+    for number, item in enumerate(others):
+        if item in outside and item.reason != PATH_ESCAPES:
+            others[number] = replace(item, unreadable=False)
+    origin = replace(capture.origin, address=str(path), archive=tree.kind)
+    return replace(capture, origin=origin, left_out=(*others, *capture.left_out))
+
+
+def _refuse_image(tree: ArchiveTree) -> None:
+    names = {child.name for child in tree.all_children(tree.top)}
+    has_layers = any(tree.exists(tree.top / name / "layer.tar") for name in names)
+    if tree.kind is not ArchiveKind.CONTAINER and not tree.roots and ("oci-layout" in names or has_layers):
+        raise InputError(
+            "It is a container image, as from `docker save`, whose files are in layers. Export its file"
+            " system instead: `docker export $(docker create IMAGE) -o app.tar`."
+        )
+
+
+def _own_folder(tree: ArchiveTree) -> Path:
+    """Return the folder to scan. A skill without a folder of its own gets one with its name."""
+    children = tree.all_children(tree.top)
+    folder = tree.top
+    if len(children) == 1 and _WRAPPER.fullmatch(children[0].name):
+        folder = children[0]
+    try:
+        content = tree.read(folder / uris.SKILL_FILE)
+    except OSError:
+        return tree.top
+    name = string(frontmatter.parse(content).fields, "name")
+    if folder == tree.top or name != folder.name:
+        tree.move_top(folder, name or tree.top.name)
+    return tree.top
+
+
+def _start(tree: ArchiveTree, top: Path) -> Path:
+    """Return the folder that has all the skills, so that their URIs lack the package's prefix."""
+    if not tree.roots or () in tree.roots:
+        return top
+    first, last = min(root[:-1] for root in tree.roots), max(root[:-1] for root in tree.roots)
+    while last[: len(first)] != first:
+        first = first[:-1]
+    folders = [top.joinpath(*first[:end]) for end in reversed(range(len(first) + 1))]
+    for folder in folders:
+        if folder.name == "skills":
+            return folder.parent if folder != top and tree.is_file(folder.parent / "plugin.json") else folder
+    return folders[0]
