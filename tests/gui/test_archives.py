@@ -23,6 +23,6 @@ def test_a_source_archive_has_no_file_to_edit(user, serve, tmp_path):
     user.open(serve(SKILLS).http())
     user.press("source-archive")
     user.choose_path(archive)
-    user.until(lambda: user.rows()[0][1] == "Failed")
+    user.until(lambda: ("greet", "Disk differs") in user.rows())
     user.pick("greet", "notes.md")
     assert not user.window.commands["editor"].isEnabled()
