@@ -1,5 +1,6 @@
 """An archive as a target, as a side of a comparison and as the source of a server."""
 
+import asyncio
 import gzip
 import json
 import os
@@ -12,11 +13,12 @@ from dataclasses import replace
 import pytest
 
 from inspector.diff.captures import compare
+from inspector.inspection import inspect_once
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Change
-from inspector.model.results.result import Verdict
+from inspector.model.results.result import Policy, Verdict
 from inspector.sources.archives.package import open_package
 from inspector.sources.targets import named_target, typed_target
 from inspector.store.blobs import TemporaryBlobs
@@ -131,6 +133,12 @@ def test_an_unsafe_member_keeps_the_run_from_passing(saved, member, fix):
     assert result.verdict is Verdict.INCOMPLETE and fix in finding(result, "bytes-unavailable").fix
 
 
+def test_installed_skills_that_are_not_checked_are_named(saved):
+    result = verify(saved(tarred(*under("app/node_modules/a/"), *under("app/.venv/lib/b/"))))
+    assert len(result.skills) == 2
+    assert "app/node_modules/a/greet" in finding(result, "files-left-out").evidence
+
+
 def test_a_link_out_that_no_skill_uses_is_only_noted(saved):
     result = verify(saved(tarred(*under("skills/"), ("docs/out", "/etc/passwd"))))
     assert result.verdict is Verdict.PASSED and "docs/out" in finding(result, "files-left-out").evidence
@@ -225,6 +233,16 @@ def test_an_archive_as_the_source_of_a_server(serve, saved, tmp_path):
     served = {path: content for path, content in SKILLS.items() if not path.endswith(".py")}
     result = reopened(verify(replace(serve(served).http(), source=source.path)), tmp_path)
     assert [(each.rule, each.count) for each in result.findings] == [("source-differs", 2)]
+
+
+def test_an_archive_is_verified_against_its_source_folder(tmp_path, saved):
+    packed = {"greet/SKILL.md": GREET[1], "greet/notes.md": b"Old.\n"}
+    target = saved(zipped(("app.nuspec", b""), *under("skills/", packed)))
+    source = write_tree(tmp_path / "skills", SKILLS)
+    result = asyncio.run(inspect_once(target, Depth.FULL, Policy(), source_folder=source))
+    assert rules(result) == ["source-differs"] and len(result.findings) == 3
+    for each in result.findings:
+        assert "server" not in f"{each.title} {each.message}".lower() and ".nuspec" in each.fix
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")

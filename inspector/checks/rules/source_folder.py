@@ -8,13 +8,21 @@ from inspector.checks.causes.inventory.advice import unoffered_skills
 from inspector.checks.causes.inventory.traces import Inventory
 from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
+from inspector.checks.causes.source.packing import PACKING_FIXES
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
 from inspector.checks.rules.declaration import offers_skills
 from inspector.content import frontmatter
-from inspector.model.evidence.capture import HAS_CREDENTIAL, MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
+from inspector.model.evidence.capture import (
+    HAS_CREDENTIAL,
+    MISPLACED_IN_PLUGIN,
+    Capture,
+    Depth,
+    LeftOut,
+    Skill,
+)
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_skill, unmatched_globs
@@ -83,7 +91,8 @@ def compare_with_disk(
         difference = fingerprint(context.capture.secrets, digests)
         message = "The source folder has no such skill."
         cause = known_revision(context.capture, files[0]) if files else None
-        return files, [SOURCE_DIFFERS.finding(message, cause=cause, difference=difference)]
+        finding = SOURCE_DIFFERS.finding(message, cause=cause, difference=difference)
+        return files, [_for_target(context.capture, finding)]
     if local is None:
         message = "The skill is not in the part of the source folder that could be read."
         return files, [SOURCE_NOT_COMPARED.finding(message)]
@@ -121,7 +130,17 @@ def compare_with_disk(
             )
     findings += [_not_compared(gap) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
-    return compared, findings
+    return compared, [_for_target(context.capture, finding) for finding in findings]
+
+
+def _for_target(capture: Capture, finding: Finding) -> Finding:
+    """Word a difference for an archive, if that is the target."""
+    kind = capture.origin.archive
+    if kind is None or finding.rule != SOURCE_DIFFERS.name:
+        return finding
+    message = finding.message.replace("the server's", "the archive's").replace("on the server", "packed")
+    fix = finding.fix if finding.cause else f"Pack it again. {PACKING_FIXES[kind]}"
+    return replace(finding, title="Archive does not match the source folder", message=message, fix=fix)
 
 
 def _has_body(context: SkillContext, uri: str | None, on_disk: str | None) -> bool:
@@ -327,7 +346,7 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         message = f"The skill {name} is on disk, but is not listed.{_refusal(catalog, skill.key)}"
         cause = catalog.once(missing_causes).get((None, skill.key))
         fix = (cause or SOURCE_DIFFERS).fix + hint
-        yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key)
+        yield _for_target(capture, SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key))
 
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:

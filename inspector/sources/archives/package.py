@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.skipped_files import Omissions
 from inspector.model.values import string
 from inspector.sources.archives.tree import ArchiveTree
-from inspector.sources.folder import scan_folder
+from inspector.sources.folder import NEVER_SKILL_CONTENT, scan_folder
 
 # The folder that npm, a source distribution or a download from GitHub puts around everything.
 _WRAPPER = re.compile(r"package|.+-(main|master|v?\d+\.\d.*|[0-9a-f]{7,40})")
@@ -27,6 +27,9 @@ def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[]
             tree = ArchiveTree(file, path.stem, checkpoint)
             _refuse_image(tree)
             top = _own_folder(tree)
+            # A scan enters no tool folder, so it can only start inside one of them.
+            nearest = min(sorted(map(_tool_folder, tree.roots)), key=len, default=())
+            tree.roots = {root for root in tree.roots if _tool_folder(root) == nearest}
             capture = scan_folder(tree, top, path.name, depth, blobs, checkpoint, start=_start(tree, top))
     except InputError as error:
         raise InputError(f"Cannot open {path}. {error}") from error
@@ -67,6 +70,13 @@ def _own_folder(tree: ArchiveTree) -> Path:
     if folder == tree.top or name != folder.name:
         tree.move_top(folder, name or tree.top.name)
     return tree.top
+
+
+def _tool_folder(root: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the path of the innermost folder, such as node_modules, that a skill is installed in."""
+    while root and root[-1] not in NEVER_SKILL_CONTENT:
+        root = root[:-1]
+    return root
 
 
 def _start(tree: ArchiveTree, top: Path) -> Path:
