@@ -7,8 +7,10 @@ from inspector.checks.causes.source.changed import explain_changed
 from inspector.checks.causes.source.missing import missing_causes
 from inspector.checks.causes.source.packing import PACKING_FIXES
 from inspector.checks.context import Catalog, SkillContext
+from inspector.diff.left_out import used_by
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Kind
+from inspector.model.evidence.skipped_files import Omissions, folder_path
 from inspector.model.results.comparison import Change, SkillChange
 from inspector.model.results.findings import Cause
 from inspector.model.text import some_of
@@ -38,7 +40,13 @@ def packing_notes(folder: Capture, archive: Capture, changes: Sequence[SkillChan
     catalog = Catalog(replace(archive, source=folder, source_notes=folder.source_notes, blobs=blobs))
     missing = missing_causes(catalog)
     found: list[tuple[str, Cause | None]] = []
+    in_folder, in_archive = Omissions(folder), Omissions(archive)
     for change in changes:
+        if change.old and change.new:  # no manifest has a hidden file, so only this shows that it is gone
+            for item in used_by(change.old, in_folder.in_skill(change.old.skill), folder):
+                path = item.path.removeprefix(folder_path(change.old.skill))
+                if not in_archive.skip_reason(change.new.skill, path):
+                    found.append((f"{change.skill.label}/{path}", None))
         if change.change is Change.REMOVED:
             found.append((change.skill.label, missing.get((None, change.skill.key))))
         for file in change.files if change.old and change.new else ():

@@ -598,6 +598,13 @@ def files_left_out(server, trips, folder):
 
 
 @case
+def archive_entry_escapes(server, trips, folder):
+    path = folder / "greet.skill"
+    path.write_bytes(zipped(*server.files.items(), ("../x" if trips else "..x", b"")))
+    return verify(PathTarget(path.name, path))
+
+
+@case
 def plugin_skill_misplaced(server, trips, folder):
     files = {"plugin.json": b"{}", "skills/a/SKILL.md": skill_md("a")}
     files["skills/group/b/SKILL.md" if trips else "skills/a/b/SKILL.md"] = skill_md("b")

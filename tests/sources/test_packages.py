@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,7 @@ CONTAINER = [
     ("bin", "usr/bin"),
     ("usr/bin/sh", "/bin/dash"),
     ("etc/mtab", "/proc/mounts"),
+    ("usr/share/man/man3/B::Concise.3perl.gz", b""),
 ]
 
 
@@ -123,14 +125,34 @@ def test_only_the_skills_of_a_container_matter(saved):
     ("member", "fix"),
     [
         (("../evil", b""), "relative path"),
-        (("./skills/greet/notes.md", b"again"), "each path once"),
-        (("skills/greet/out", "/etc/passwd"), "link"),
-        (("skills/linked", "../../elsewhere"), "link"),
+        (("C:\\evil", b""), "relative path"),
+        (("/evil", b""), "relative path"),
+        (("skills/greet/out", "/etc/passwd"), "instead of the link"),
+        (("skills/linked", "../../elsewhere"), "instead of the link"),
     ],
 )
-def test_an_unsafe_member_keeps_the_run_from_passing(saved, member, fix):
-    result = verify(saved(tarred(*under("skills/"), member)))
-    assert result.verdict is Verdict.INCOMPLETE and fix in finding(result, "bytes-unavailable").fix
+def test_a_member_that_leads_out_fails_the_run(saved, tmp_path, member, fix):
+    result = reopened(verify(saved(tarred(*under("skills/"), member))), tmp_path)
+    assert result.verdict is Verdict.FAILED and fix in finding(result, "archive-entry-escapes").fix
+    assert not compare(folder(tmp_path), result).complete
+
+
+def test_a_repeated_name_in_a_skill_keeps_the_run_from_passing(saved):
+    result = verify(saved(tarred(*under("skills/"), ("./skills/greet/notes.md", b"again"))))
+    assert (
+        result.verdict is Verdict.INCOMPLETE and "each path once" in finding(result, "bytes-unavailable").fix
+    )
+
+
+def test_a_skill_that_cannot_be_unpacked_keeps_the_run_from_passing(saved):
+    result = verify(saved(tarred(("skills/other", b""), *under("skills/"))))
+    assert result.verdict is Verdict.INCOMPLETE
+    assert "other/SKILL.md" in finding(result, "bytes-unavailable").message
+
+
+def test_finders_metadata_does_not_hide_a_wrapper(saved):
+    members = [("repo-main/SKILL.md", GREET[1]), ("__MACOSX/repo-main/._SKILL.md", b"")]
+    assert verify(saved(zipped(*members))).verdict is Verdict.PASSED
 
 
 def test_installed_skills_that_are_not_checked_are_named(saved):
@@ -233,6 +255,30 @@ def test_an_archive_as_the_source_of_a_server(serve, saved, tmp_path):
     served = {path: content for path, content in SKILLS.items() if not path.endswith(".py")}
     result = reopened(verify(replace(serve(served).http(), source=source.path)), tmp_path)
     assert [(each.rule, each.count) for each in result.findings] == [("source-differs", 2)]
+    assert result.findings[0].message == "2 files in the source archive are not listed."
+    changed = verify(replace(serve(SKILLS | {"greet/notes.md": b"?!"}).http(), source=source.path)).findings[
+        0
+    ]
+    assert "install it again" in changed.fix and not re.search("folder|disk", changed.message + changed.fix)
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+@pytest.mark.parametrize(
+    ("served", "verdict"), [(b"A=1", Verdict.PASSED), (b"A=2", Verdict.FAILED)], ids=["same", "changed"]
+)
+def test_a_served_hidden_file_is_compared_as_with_a_folder(serve, saved, tmp_path, pack, served, verdict):
+    files = SKILLS | {"greet/.config/a.txt": b"A=1"}
+    target = serve(SKILLS | {"greet/.config/a.txt": served}).http()
+    packed = verify(replace(target, source=saved(pack(*under("package/skills/", files))).path))
+    unpacked = verify(replace(target, source=write_tree(tmp_path / "skills", files)))
+    assert packed.verdict is unpacked.verdict is verdict and rules(packed) == rules(unpacked)
+
+
+def test_a_comparison_names_a_dropped_hidden_file_that_a_skill_uses(tmp_path, saved):
+    kept = SKILLS | {"greet/notes.md": b"Copy .env.example and .tool.", "greet/.tool": b""}
+    source = folder(tmp_path, kept | {"greet/.env.example": b"", "greet/.gitignore": b""})
+    (note,) = compare(source, verify(saved(tarred(*under("package/skills/", kept))))).warnings
+    assert note.startswith("The archive lacks greet/.env.example. ")
 
 
 def test_an_archive_is_verified_against_its_source_folder(tmp_path, saved):

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
-from inspector.checks.context import SkillContext
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts.evidence import ORDINARY_URI
 from inspector.checks.hosts.refusals import normalized_url
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
+from inspector.model.evidence.archives import LINK_ESCAPES, PATH_ESCAPES
 from inspector.model.evidence.skipped_files import folders_above
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
@@ -21,6 +22,14 @@ FILE_URI_INVALID = Rule(
     "Clients reject the entry. The TypeScript SDK and fast-agent then list no skills at all.",
     "Percent-encode each path segment separately (`C#.md` becomes `C%23.md`), and join them with `/`.",
     f"{SKILLS_SPEC}#resource-mapping",
+)
+ARCHIVE_ENTRY_ESCAPES = Rule(
+    "archive-entry-escapes",
+    Severity.ERROR,
+    "Entry leads out of the archive",
+    "Unpacking it could overwrite or expose other files, so installers refuse the archive or drop the entry.",
+    "Pack it with a relative path that has no `..` part.",
+    f"{SKILLS_SPEC}#security-considerations",
 )
 URI_NOT_ENCODED = Rule(
     "uri-not-encoded",
@@ -197,3 +206,15 @@ def _collisions(paths: dict[str, str]) -> Iterator[Finding]:
                 if file:
                     problems[uri] = f"{show_value(paths[file], 120)} is both a file and a folder"
     yield from _report(PATHS_COLLIDE, problems)
+
+
+def check_archive_entries(catalog: Catalog) -> Iterator[Finding]:
+    for item in catalog.capture.left_out if catalog.capture.origin.archive else ():
+        path = shorten(item.path, 200)
+        if item.reason == PATH_ESCAPES:
+            message = f"{path} would be unpacked outside the target folder."
+            yield ARCHIVE_ENTRY_ESCAPES.finding(message, about=item.path)
+        elif item.reason == LINK_ESCAPES and item.is_gap:
+            message = f"{path} is a link to something that is not in the archive."
+            fix = "Pack the file instead of the link, as `tar -h` does, or remove the link."
+            yield ARCHIVE_ENTRY_ESCAPES.finding(message, fix=fix, about=item.path)

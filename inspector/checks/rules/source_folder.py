@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from inspector.checks.causes.inventory.advice import unoffered_skills
 from inspector.checks.causes.inventory.traces import Inventory
-from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
+from inspector.checks.causes.source.changed import OLDER_REVISION, by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
-from inspector.checks.causes.source.packing import PACKING_FIXES
+from inspector.checks.causes.source.packing import PACKING_FIXES, for_archive
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
@@ -33,7 +33,7 @@ from inspector.model.text import count, first_lines, shorten
 SOURCE_DIFFERS = Rule(
     "source-differs",
     Severity.ERROR,
-    "Server does not match the source folder",
+    "Skills do not match their source",
     "A server can match its own digests and still serve a different version from the one you mean to ship.",
     "If the folder is right, check which copy the server reads, and what its build and its code skip or"
     " change. If the server is right, update the folder.",
@@ -43,7 +43,7 @@ SOURCE_DIFFERS = Rule(
 SOURCE_NOT_COMPARED = Rule(
     "source-not-compared",
     Severity.WARNING,
-    "Part of the source folder was not compared with the server",
+    "Part of the source was not compared",
     "One side could not be read, so the two may differ there.",
     completeness.MAKE_READABLE,
     f"{SKILLS_SPEC}#resources",
@@ -68,8 +68,18 @@ FILES_LEFT_OUT = Rule(
     f"{SKILLS_SPEC}#resources",
 )
 
+_ARCHIVE_DIFFERS = "Skills do not match the source archive"
+_ARCHIVE_WORDS = {
+    "source folder": "source archive",
+    "on disk": "in the source archive",
+    "On disk": "In the source archive",
+}
 _MOST_NAMED = 50
 _MOST_PLACES = 8
+_INSTALL_AGAIN = (
+    "If the archive is right, install it again and restart the server, then check what its code skips or"
+    " changes. If the server is right, pack the archive again."
+)
 # By whether a difference is a missing item, and whether it is in a listed skill.
 _KINDS = {
     (False, True): ("file", "differs from the source folder", "differ from the source folder"),
@@ -95,7 +105,7 @@ def compare_with_disk(
         return files, [_for_target(context.capture, finding)]
     if local is None:
         message = "The skill is not in the part of the source folder that could be read."
-        return files, [SOURCE_NOT_COMPARED.finding(message)]
+        return files, [_for_target(context.capture, SOURCE_NOT_COMPARED.finding(message))]
 
     omissions = context.catalog.source_omissions
     unnamed_gaps = dict.fromkeys(omissions.gaps_in(local))
@@ -134,13 +144,30 @@ def compare_with_disk(
 
 
 def _for_target(capture: Capture, finding: Finding) -> Finding:
-    """Word a difference for an archive, if that is the target."""
-    kind = capture.origin.archive
-    if kind is None or finding.rule != SOURCE_DIFFERS.name:
-        return finding
-    message = finding.message.replace("the server's", "the archive's").replace("on the server", "packed")
-    fix = finding.fix if finding.cause else f"Pack it again. {PACKING_FIXES[kind]}"
-    return replace(finding, title="Archive does not match the source folder", message=message, fix=fix)
+    """Word a finding for an archive, if the target or the source is one."""
+    cause, message, fix = finding.cause, finding.message, finding.fix
+    is_difference = finding.rule == SOURCE_DIFFERS.name
+    if (kind := capture.origin.archive) and is_difference:
+        if cause and cause.name == OLDER_REVISION.name:
+            cause = for_archive(cause, kind, is_missing=False)
+        message = message.replace("the server's", "the archive's").replace("on the server", "packed")
+        fix = cause.fix if cause else f"Pack it again. {PACKING_FIXES[kind]}"
+    if not (capture.source and capture.source.origin.archive):
+        return replace(finding, cause=cause, message=message, fix=fix)
+    if is_difference and not kind and (cause is None or cause.name == OLDER_REVISION.name):
+        fix = fix.replace((cause or SOURCE_DIFFERS).fix, _INSTALL_AGAIN)
+    fix = _in_archive(fix)
+    cause = cause and replace(
+        cause, summary=_in_archive(cause.summary), proof=_in_archive(cause.proof), fix=fix
+    )
+    title = _ARCHIVE_DIFFERS if is_difference else ""
+    return replace(finding, title=title, cause=cause, message=_in_archive(message), fix=fix)
+
+
+def _in_archive(text: str) -> str:
+    for phrase, replacement in _ARCHIVE_WORDS.items():
+        text = text.replace(phrase, replacement)
+    return text
 
 
 def _has_body(context: SkillContext, uri: str | None, on_disk: str | None) -> bool:
@@ -310,9 +337,10 @@ def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
     for kind, (noun, one, several) in _KINDS.items():
         if number := kinds[kind]:
             sentences.append(f"{count(number, noun)} {one if number == 1 else several}.")
+    message = " ".join(sentences)
     return replace(
         first,
-        message=" ".join(sentences),
+        message=_in_archive(message) if first.title == _ARCHIVE_DIFFERS else message,
         evidence="\n".join(first_lines(lines, _MOST_PLACES)),
         count=len(group),
         parts=(Part(first.file, first.about, first.difference),),
@@ -325,7 +353,7 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
     if capture.source is None or capture.only:
         return
     for gap in catalog.source_omissions.other_gaps(is_narrowed=False):
-        yield _not_compared(gap)
+        yield _for_target(capture, _not_compared(gap))
     served = {skill.key for skill in catalog.on_disk.values()}
     unserved = [skill for skill in capture.source.skills if skill.key not in served]
     if not capture.listed_whole:

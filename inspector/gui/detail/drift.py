@@ -16,10 +16,10 @@ from inspector.model.text import short_digest, show_size
 
 _SECONDS_PER_SEARCH = 2
 _WHICH_DIFFERS = {
-    Outlier.DISK: "The source folder differs from both the listing and what is served.",
-    Outlier.LISTING: "The listing differs from both the source folder and what is served.",
-    Outlier.SERVED: "What is served differs from both the listing and the source folder.",
-    Outlier.ALL: "The source folder, the listing and what is served all differ.",
+    Outlier.DISK: "The source differs from both the listing and what is served.",
+    Outlier.LISTING: "The listing differs from both the source and what is served.",
+    Outlier.SERVED: "What is served differs from both the listing and the source.",
+    Outlier.ALL: "The source, the listing and what is served all differ.",
 }
 
 

@@ -30,6 +30,7 @@ from inspector.model.secrets.detect import MASK
 from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
 from inspector.model.settings.target import COMMAND_SETTINGS, SETTINGS, ServerTarget, with_settings
 from inspector.sources import targets
+from inspector.sources.archives.formats import PATTERNS
 
 
 def _lines(placeholder: str, lines: list[str], rows: int = 3) -> QPlainTextEdit:
@@ -227,24 +228,28 @@ class ServerForm(AsyncDialog):
         parts = [editor]
         if setting.kind in (ValueKind.FILE, ValueKind.FOLDER):
             parts.append(self._chooser(setting))
+        if setting.name == "source":
+            parts.append(self._chooser(setting, is_archive=True))
         title = label(editor.accessibleName())
         title.setBuddy(editor)
         form.addRow(title, row(*parts))
         self._rows[setting] = [title, *parts]
 
-    def _chooser(self, setting: Setting) -> QWidget:
+    def _chooser(self, setting: Setting, is_archive: bool = False) -> QWidget:
         line = self.fields[setting.name]
 
         async def choose() -> None:
-            if setting.kind is ValueKind.FOLDER:
+            if is_archive:
+                path = await choose_file(self, "Source archive", f"Archives ({PATTERNS})")
+            elif setting.kind is ValueKind.FOLDER:
                 path = await choose_folder(self, setting.label)
             else:
                 path = await choose_file(self, setting.label, setting.file_types)
             if path:
                 line.setText(str(path))
 
-        chooser = button("Choose…", lambda: self.start(choose()))
-        chooser.setAccessibleName(f"Choose {setting.noun}")
+        chooser = button("Archive…" if is_archive else "Choose…", lambda: self.start(choose()))
+        chooser.setAccessibleName("Choose source archive" if is_archive else f"Choose {setting.noun}")
         return chooser
 
     def _typed_address(self) -> str:

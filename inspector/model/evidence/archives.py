@@ -4,6 +4,7 @@ from enum import StrEnum
 
 # These reasons are stored in snapshots and compared, so their wording must stay.
 PATH_ESCAPES = "its path leads out of the archive"
+LINK_ESCAPES = "a link that leads out of the archive"
 NAME_REPEATED = "the archive has this name more than once, and programs differ in which they use"
 
 

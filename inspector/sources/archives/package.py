@@ -1,23 +1,27 @@
 """Opens an archive that the user chose, in which the skills may be anywhere among other files."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from inspector.content import frontmatter
-from inspector.model import uris
+from inspector.model import limits, uris
 from inspector.model.errors import InputError
-from inspector.model.evidence.archives import PATH_ESCAPES, ArchiveKind
-from inspector.model.evidence.blobs import Blobs
-from inspector.model.evidence.capture import Capture, Depth
-from inspector.model.evidence.skipped_files import Omissions
+from inspector.model.evidence.archives import LINK_ESCAPES, PATH_ESCAPES, ArchiveKind
+from inspector.model.evidence.blobs import Blobs, digest_of
+from inspector.model.evidence.capture import LINK_LEADS_OUT, Capture, Depth, LeftOut
+from inspector.model.evidence.skipped_files import Omissions, folders_above
 from inspector.model.values import string
 from inspector.sources.archives.tree import ArchiveTree
 from inspector.sources.folder import NEVER_SKILL_CONTENT, scan_folder
 
 # The folder that npm, a source distribution or a download from GitHub puts around everything.
 _WRAPPER = re.compile(r"package|.+-(main|master|v?\d+\.\d.*|[0-9a-f]{7,40})")
+# Further in a path, `B::Concise.3` only looks like a drive, and is an ordinary name on Linux.
+_LEAVES = re.compile(r"^([/\\]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)")
 
 
 def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]) -> Capture:
@@ -36,14 +40,44 @@ def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     scanned = {item.path for item in capture.left_out}
-    others = [item for item in (*tree.left_out, *tree.unsearched()) if item.path not in scanned]
-    # What is outside every skill cannot change one, unless it escapes.
+    unsearched = list(tree.unsearched())
+    links_out = {item.path for item in unsearched if item.reason == LINK_ESCAPES}
+    others = [item for item in (*tree.left_out, *unsearched) if item.path not in scanned]
+    others = [_reworded(item, links_out) for item in others]
+    # What is outside every skill does not matter, unless it escapes or would be a skill itself.
     outside = set(Omissions(replace(capture, left_out=tuple(others))).outside_skills)
     for number, item in enumerate(others):
-        if item in outside and item.reason != PATH_ESCAPES:
+        if item in outside and item.reason != PATH_ESCAPES and not item.path.endswith(uris.SKILL_FILE):
             others[number] = replace(item, unreadable=False)
     origin = replace(capture.origin, address=str(path), archive=tree.kind)
-    return replace(capture, origin=origin, left_out=(*others, *capture.left_out))
+    others += [_reworded(item, links_out) for item in capture.left_out]
+    return replace(capture, origin=origin, left_out=tuple(others))
+
+
+def _reworded(item: LeftOut, links_out: set[str]) -> LeftOut:
+    if item.reason == LINK_LEADS_OUT or item.path in links_out:
+        return replace(item, reason=LINK_ESCAPES)
+    if item.reason == PATH_ESCAPES and not _LEAVES.search(item.path):
+        return replace(item, reason="Windows would take its name for a drive")
+    return item
+
+
+@lru_cache(maxsize=4)
+def stamps_in_package(path: Path, names: frozenset[str], _modified: int) -> dict[str, tuple[str, int]]:
+    """Return the digest and size of each named file that can be read. A run asks several times."""
+    stamps = {}
+    above = {folder for name in names for folder in folders_above(name + "/")}
+    with contextlib.suppress(InputError, OSError), path.open("rb") as file:
+        tree = ArchiveTree(file, path.stem, lambda: None)
+        waiting = [(_own_folder(tree), "")]
+        while waiting:  # in the archive's order, since a compressed tar restarts to go back
+            entry, name = waiting.pop()
+            if name[:-1] in names and tree.is_file(entry) and tree.size(entry) <= limits.MESSAGE_BYTES:
+                content = tree.read(entry)
+                stamps[name[:-1]] = digest_of(content), len(content)
+            elif name in above:
+                waiting += [(each, f"{name}{each.name}/") for each in reversed(tree.all_children(entry))]
+    return stamps
 
 
 def _refuse_image(tree: ArchiveTree) -> None:
@@ -58,7 +92,7 @@ def _refuse_image(tree: ArchiveTree) -> None:
 
 def _own_folder(tree: ArchiveTree) -> Path:
     """Return the folder to scan. A skill without a folder of its own gets one with its name."""
-    children = tree.all_children(tree.top)
+    children = [child for child in tree.all_children(tree.top) if child.name != "__MACOSX"]  # from Finder
     folder = tree.top
     if len(children) == 1 and _WRAPPER.fullmatch(children[0].name):
         folder = children[0]

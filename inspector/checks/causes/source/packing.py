@@ -34,6 +34,7 @@ _OWN_FIXES = {
     "linked-files": "Put the file itself there, or copy it in before packing. `npm pack` drops links.",
     "linked-skills": "Put the skill itself there, or copy it in before packing. `npm pack` drops links.",
     "path-differs": "Keep each file's path within its skill when you pack it.",
+    "older-revision": "Pack it again. If it is packed from git, commit your changes first.",
     "line-endings": "Keep git from converting the file, with `* -text` in .gitattributes.",
     "lfs-pointer": "Run `git lfs pull` before packing. In GitHub Actions, check out with `lfs: true`.",
 }
