@@ -315,3 +315,8 @@ def test_a_real_wheel_shows_what_it_dropped(tmp_path):
     comparison = compare(source, verify(named_target(str(wheel))))
     assert removed(comparison) == ["notes.md"]
     assert "greet/notes.md" in comparison.warnings[0] and "package data" in comparison.warnings[0]
+
+
+def test_an_encoded_path_in_a_nuget_package_can_lead_out(saved):
+    result = verify(saved(zipped(("app.nuspec", b""), GREET, ("%2E%2E/x", b""))))
+    assert "archive-entry-escapes" in rules(result)

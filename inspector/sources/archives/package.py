@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
 from inspector.content import frontmatter
 from inspector.model import limits, uris
@@ -57,7 +58,7 @@ def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[]
 def _reworded(item: LeftOut, links_out: set[str]) -> LeftOut:
     if item.reason == LINK_LEADS_OUT or item.path in links_out:
         return replace(item, reason=LINK_ESCAPES)
-    if item.reason == PATH_ESCAPES and not _LEAVES.search(item.path):
+    if item.reason == PATH_ESCAPES and not _LEAVES.search(unquote(item.path)):
         return replace(item, reason="Windows would take its name for a drive")
     return item
 
