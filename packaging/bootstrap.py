@@ -43,6 +43,8 @@ TYPESCRIPT_SDK = (
 )
 NPM_YAML = "yaml@2.9.1"  # the reference for our parsing of YAML 1.2
 COPILOT = "@github/copilot-sdk@1.0.34"  # it ships the runtime, version 1.0.112
+NPX_SKILLS = "skills@1.7.4"  # the most used client of a well-known index
+NODE = "nodejs=22"  # which that client needs
 FAST_AGENT = "fast-agent-mcp==0.10.48"
 # Version 3 serves a draft of skills, and version 4 the extension. Each has its own environment.
 FASTMCP_3 = "fastmcp==3.4.18"
@@ -142,7 +144,7 @@ def pip_install(name: str, *requirements: str) -> None:
 
 def install_hosts() -> None:
     install("dev")
-    npm_install(*TYPESCRIPT_SDK, NPM_YAML, COPILOT)
+    npm_install(*TYPESCRIPT_SDK, NPM_YAML, COPILOT, NPX_SKILLS)
     folder = PEERS / "fast-agent"
     if not (folder / "pyvenv.cfg").exists():
         run(find_python_312(), "-m", "venv", folder)
@@ -155,6 +157,11 @@ def readers(*words: str) -> None:
     tool("tests.hosts.sweep", *words)
 
 
+def is_node_22() -> bool:
+    """Or later."""
+    return int(subprocess.check_output(["node", "--version"], text=True)[1:].partition(".")[0]) >= 22
+
+
 def peers() -> None:
     install_hosts()
     if not (shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -163,6 +170,8 @@ def peers() -> None:
         need_packages("nginx")
     if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():
         run("micromamba", "create", "-qy", "-p", PEERS / "powershell", "-c", "conda-forge", POWERSHELL)
+    if not is_node_22() and shutil.which("micromamba") and not (PEERS / "node").exists():
+        run("micromamba", "create", "-qy", "-p", PEERS / "node", "-c", "conda-forge", NODE)
     pip_install("fastmcp", FASTMCP_3)
     pip_install("agent-framework", *AGENT_FRAMEWORK)
 

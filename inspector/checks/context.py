@@ -115,8 +115,9 @@ class SkillContext:
         self.is_cacheable = True
         self._catalog = catalog
         self.skill_file = skill.skill_file_uri
-        # The inspector itself builds the entries of a folder or a draft.
-        self.is_entry_from_server = self.shared.kind is not Kind.FOLDER and skill.found is not Found.DRAFT
+        # The inspector itself builds the entries of a folder, a site or a draft.
+        is_built = self.shared.kind in (Kind.FOLDER, Kind.SITE) or skill.found is Found.DRAFT
+        self.is_entry_from_server = not is_built
         # For each file's URI, its display path.
         self.paths = {uri: skill.entry.path_of(uri) for uri in skill.file_uris()}
 

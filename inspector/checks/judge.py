@@ -23,6 +23,8 @@ from inspector.checks.rules import (
     LOOSE_SERVER_CHECKS,
     RULES,
     SERVER_CHECKS,
+    SITE_CHECKS,
+    SITE_SKILL_CHECKS,
     SKILL_CHECKS,
     TEXT_CHECKS,
     integrity,
@@ -32,6 +34,7 @@ from inspector.checks.rules import (
     tenants,
 )
 from inspector.checks.shared_evidence import SharedEvidence
+from inspector.checks.site_wording import for_site, not_checked_on_site
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.evidence.edits import Budget
 from inspector.model.results.findings import Finding, Severity
@@ -98,9 +101,12 @@ def _assess(
             judged.append(judge_skill(skill, catalog))
     for_hosts = Catalog(capture.without_loose_skills()) if capture.has_loose_skills else catalog
     server_findings: list[Finding] = []
+    is_site = capture.origin.kind is Kind.SITE
     with capture.secrets.activate():
-        for check in SERVER_CHECKS:
+        for check in SITE_CHECKS if is_site else SERVER_CHECKS:
             server_findings += check(catalog if check in LOOSE_SERVER_CHECKS else for_hosts)
+    if is_site:
+        server_findings = for_site(server_findings)
     all_reads_failed = integrity.all_reads_failed(catalog)
     if all_reads_failed:
         server_findings.append(all_reads_failed)
@@ -127,12 +133,15 @@ def _judge_skill(context: SkillContext) -> SkillResult:
     drift, drift_findings = ([], []) if is_loose else integrity.judge_frontmatter(context, files)
     files, disk_findings = source_folder.compare_with_disk(context, files)
     findings += drift_findings + disk_findings
-    checks = SKILL_CHECKS
+    is_site = context.shared.kind is Kind.SITE
+    checks = SITE_SKILL_CHECKS if is_site else SKILL_CHECKS
     if is_loose:
         checks = TEXT_CHECKS if context.is_excerpt(context.skill_file) else [*FORMAT_CHECKS, *TEXT_CHECKS]
     for check in checks:
         findings += check(context)
     findings = paths.with_dropped_files_cause(context, findings)
+    if is_site:
+        findings = for_site(findings)
     skill = context.skill
     findings = [replace(each, skill=skill.key, reply=each.reply or skill.listed_in) for each in findings]
 
@@ -143,7 +152,7 @@ def _judge_skill(context: SkillContext) -> SkillResult:
         findings=tuple(findings),
         served_frontmatter=_served_frontmatter(context, has_drift=bool(drift)),
         drift=tuple(drift),
-        losses=() if is_loose else (*losses_of_skill(context, files), *losses_for_size(context)),
+        losses=() if is_loose or is_site else (*losses_of_skill(context, files), *losses_for_size(context)),
     )
     return replace(result, status=_status(result, context.shared))
 
@@ -178,13 +187,15 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     skills = [_with_policy(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
     with capture.secrets.activate():
-        losses = {} if capture.has_loose_skills else losses_by_host(capture, skills, policy.hosts)
+        has_hosts = not (capture.has_loose_skills or capture.origin.kind is Kind.SITE)
+        losses = losses_by_host(capture, skills, policy.hosts) if has_hosts else {}
     undecided = undecided_skills(skills)
     hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
     with capture.secrets.activate():
         host_results[None] += catalog_findings(hosts, capture)
-        host_results[None] += portability_notes(skills, policy.hosts)
+        if capture.origin.kind is not Kind.SITE:
+            host_results[None] += portability_notes(skills, policy.hosts)
     for position, skill in enumerate(skills):
         if skill.key in host_results:
             skills[position] = _with_policy(
@@ -338,7 +349,9 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to check."
     if capture.origin.kind is Kind.FOLDER and skills:
         yield "The verdict holds if the folder is served over MCP. Loading skills from disk was not checked."
-    if capture.origin.kind is not Kind.SERVER:
+    if capture.origin.kind is Kind.SITE:
+        yield from not_checked_on_site(capture)
+    elif capture.origin.kind is not Kind.SERVER:
         yield "No server was contacted, so the protocol rules do not apply."
     elif capture.has_loose_skills:
         yield "Skills that are plain resources or prompts have no digests, so only their text was checked."

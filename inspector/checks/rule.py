@@ -11,6 +11,7 @@ from inspector.model.results.findings import Cause, Finding, Part, Severity
 SKILLS_SPEC = "https://github.com/modelcontextprotocol/ext-skills/blob/2905a4c7eca759de7c22f9fe3ff6fbbe1ccfcce9/specification/stable/skills.mdx"
 NEGOTIATION_SPEC = f"{SKILLS_SPEC}#capability-negotiation"
 BASE_SPEC = "https://modelcontextprotocol.io/specification/2026-07-28"
+INDEX_PROPOSAL = "https://github.com/agentskills/agentskills/blob/08cd5a4720e70bc0507455c422f39d18d5c5adca/docs/well-known-uri.mdx"
 FORMAT_SPEC = "https://agentskills.io/specification"
 
 

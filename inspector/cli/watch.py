@@ -15,7 +15,7 @@ from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.watch.roots import describe_roots
 from inspector.model.error_line import find_error_line
 from inspector.model.results.result import Policy, Result, Verdict
-from inspector.model.settings.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target, is_mcp_server
 from inspector.model.text import show_time, some_of
 from inspector.reports.comparison import comparison_document
 from inspector.reports.formats.text_comparison import watch_lines
@@ -47,7 +47,7 @@ class TerminalWatch:
         try:
             await self._session.verify()
             self._print(self._unprinted.get_nowait())
-            if isinstance(self._session.target, ServerTarget):
+            if is_mcp_server(self._session.target):
                 say(describe_roots(self._session.state.watched, "--source or --watch-path"))
             say("Watching for changes. Press Ctrl-C to stop.")
             tasks += map(asyncio.create_task, (self._print_runs(), self._terminal.interrupted.wait()))

@@ -77,7 +77,8 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         ),
     )
     comparison = with_tools(comparison, left, right)
-    if listings_only or not both_complete:
+    has_same_rules = (old.capture.origin.kind is Kind.SITE) == (new.capture.origin.kind is Kind.SITE)
+    if listings_only or not both_complete or not has_same_rules:
         return comparison
     return with_findings(comparison, pairs | renamed, is_narrowed=bool(only))
 

@@ -69,7 +69,9 @@ class SkillComparer:
         unknown = {
             file.file.path for file in files if file.change is Change.UNKNOWN and not (file.old and file.new)
         }
-        if self._has_folder:
+        if old.skill.artefact or new.skill.artefact:
+            revoked = resources_changed = False  # a site's clients keep no approvals
+        elif self._has_folder:
             # A folder cannot say that a skill is dynamic.
             is_dynamic = before.dynamic or after.dynamic
             revoked = not is_dynamic and _composed_rows(before, unknown) != _composed_rows(after, unknown)
@@ -234,6 +236,13 @@ def _callouts(
     yield from _permission_callouts(permissions)
     if not same(old.fields.get("description"), new.fields.get("description")):
         yield "Its description changed, which affects when a model picks the skill."
+    for skill, lacking in ((old, Change.ADDED), (new, Change.REMOVED)):
+        others = sum(file.change is lacking for file in files)
+        if others and skill.skill.artefact and skill.skill.artefact.is_one_file:
+            yield (
+                f'The site publishes only its SKILL.md (type "skill-md"), so the site\'s users do not get'
+                f' the {count(others, "other file")}. To include other files, publish an "archive".'
+            )
     for side in ("old", "new"):
         paths = [file.file.path for file in files if file.unreadable_side == side]
         if paths:

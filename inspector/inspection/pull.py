@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Read
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
-from inspector.model.settings.target import ServerTarget
+from inspector.model.settings.target import is_mcp_server
 from inspector.store.copies.write import Copies
 
 
@@ -30,7 +30,7 @@ class Puller:
 
     def __init__(self, server: LiveServer, capture: Capture, folder: Path) -> None:
         self._server = server
-        self._is_live = isinstance(server.target, ServerTarget)
+        self._is_live = is_mcp_server(server.target)
         # A host makes no directory reads and has no source folder, so their findings must not block a copy.
         self._catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
         self._copies = Copies(folder, server.target, capture)

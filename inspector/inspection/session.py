@@ -32,7 +32,13 @@ from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
+from inspector.model.settings.target import (
+    DEFAULT_WATCH_SECONDS,
+    ServerTarget,
+    Target,
+    is_mcp_server,
+    is_site,
+)
 from inspector.sources.cacheable import CacheableResult, CacheKey
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
@@ -158,7 +164,7 @@ class Session:
         if result is None:
             raise InputError(_NO_RESULT)
         capture = result.capture
-        is_live = isinstance(self._server.target, ServerTarget)
+        is_live = is_mcp_server(self._server.target)
         if is_live and capture.handshake is None:
             raise InputError("The server could not be reached, so none of its skills are here.")
         with capture.secrets.activate():
@@ -191,7 +197,7 @@ class Session:
     @_queued
     async def send(self, request: ManualRequest) -> Answer:
         """Send a manual request, without changing the result. Raise `InputError` if it is not allowed."""
-        if not isinstance(self.target, ServerTarget):
+        if not isinstance(self.target, ServerTarget) or is_site(self.target):
             raise InputError("Requests can be sent only to a live server.")
         self._sender = self._sender or Sender(self.target, self._server)
         run = self.state.result.capture if self.state.result else None

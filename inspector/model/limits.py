@@ -31,6 +31,8 @@ ARCHIVE_SKILL_BYTES = 512 * MIB  # of all its skills' files, which are held in m
 DRAFT_ARCHIVES = 50  # of one index
 DRAFT_ARCHIVE_MEMBERS = 2000
 DRAFT_ARCHIVE_BYTES = 64 * MIB  # expanded
+SITE_REQUESTS = 20_000  # for the files that one index lists
+SITE_BYTES = 2048 * MIB
 
 # Of the samples that look for differing replicas. The report says what they left out.
 SAMPLE_PAGES = 10  # of the listing, in one sample

@@ -8,8 +8,9 @@ from operator import attrgetter
 from inspector.checks.hosts.findings import unexplained_losses
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
+from inspector.checks.site_wording import in_site_words
 from inspector.model.evidence import client_views
-from inspector.model.evidence.capture import Capture, ClientView, Depth
+from inspector.model.evidence.capture import Capture, ClientView, Depth, Kind
 from inspector.model.masker import masked_result
 from inspector.model.results.findings import Cause, Finding, Severity, by_cause
 from inspector.model.results.result import (
@@ -75,7 +76,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
         "complete": is_complete(capture, (*result.findings, *result.ignored)),
         "verdict_text": verdict_word(result),
         "headline": headline(result),
-        "notice": NOTICE,
+        "notice": in_site_words(NOTICE) if result.capture.origin.kind is Kind.SITE else NOTICE,
         "inspector_version": capture.inspector_version,
         "server": describe_target(capture),
         "options": {
@@ -278,6 +279,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
     indexes = {finding: index for index, finding in enumerate(findings)}
     problems: list[ProblemRow] = []
     excerpts = 0
+    is_site = result.capture.origin.kind is Kind.SITE
     for group in by_cause(findings):
         first = group[0]
         rule = RULES[first.rule]
@@ -291,8 +293,8 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
                 "incomplete": first.incomplete,
                 "cause": _cause(first.cause) if first.cause else None,
                 "fix": first.fix,
-                "title": rule.title,
-                "reason": rule.reason,
+                "title": in_site_words(rule.title) if is_site else rule.title,
+                "reason": in_site_words(rule.reason) if is_site else rule.reason,
                 "spec": rule.spec,
                 "findings": [indexes[finding] for finding in group],
                 "excerpt": excerpt,

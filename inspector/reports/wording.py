@@ -107,6 +107,8 @@ def headline(result: Result) -> str:
         if any(host.is_for_folder for host in result.hosts) and result.capture.depth is Depth.FULL:
             parts.append("holds if served over MCP")
         parts += host_losses(result)
+        if dropped := {each.skill for each in result.findings if each.rule == "installer-drops-skill"}:
+            parts.append(f"npx skills drops {len(dropped):,}")
     elif refusing and failed < len(result.skills):
         parts.append(f"{count(refusing, 'host')} would load no skill")
     return " · ".join(filter(None, parts))
@@ -265,7 +267,7 @@ def _what_was_verified(result: Result) -> str:
     files = count(result.file_counts.total(), "file")
     if result.capture.depth is Depth.LISTING:
         return f"{skills} and {files} listed, not verified"
-    if result.capture.origin.kind is Kind.FOLDER:  # nothing was served, and "verified" would read as safe
+    if result.capture.origin.kind in (Kind.FOLDER, Kind.SITE):  # "verified" would read as safe
         valid = result.skill_counts[SkillStatus.VERIFIED]
         return f"{skills} valid" if valid == len(result.skills) else f"{valid:,} of {skills} valid"
     return f"{verified:,} of {files} verified in {skills}{_earlier(result)}"
@@ -454,6 +456,8 @@ def target_basics(server: TargetRow) -> list[tuple[str, str]]:
     protocol = None
     if server["protocol"]:
         protocol = f"MCP {server['protocol']} over {server['transport']}"
+    elif server["kind"] is Kind.SITE:
+        protocol = "Well-known index (a proposal)"
     pairs = [
         ("Archive" if "archive" in server else server["kind"].capitalize(), server["address"]),
         ("Software", server["software"]),

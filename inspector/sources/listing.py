@@ -9,6 +9,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Origin, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.site_index import INDEX_FILE, WELL_KNOWN
 from inspector.model.text import show_size
 from inspector.model.values import Json, items, member, same, show_value, string
 from inspector.store.blobs import TemporaryBlobs
@@ -45,6 +46,22 @@ class SkillIndex:
             self.skills[key] = Skill(key, entry, found, reply)
             added.append(self.skills[key])
         return added
+
+
+def is_index_file(path: Path) -> bool:
+    """Return whether the path is a site's index. Outside `.well-known`, its content has to show that."""
+    if path.name != INDEX_FILE:
+        return False
+    if WELL_KNOWN in path.absolute().parts:
+        return True
+    try:
+        if not path.is_file() or path.stat().st_size > limits.MESSAGE_BYTES:
+            return False
+        document = strict_json.load_file(path.read_bytes())
+    except (OSError, ValueError):
+        return False
+    rows = (row for row in items(document, "skills") if isinstance(row, dict))
+    return any(row.keys() & {"url", "files"} and not row.keys() & {"uri", "entry"} for row in rows)
 
 
 def open_listing(path: Path, name: str, depth: Depth) -> Capture:
@@ -86,7 +103,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
         if not all(isinstance(skill, dict) and "entry" in skill for skill in result["skills"]):
             raise InputError(f"{path} is not a saved listing: its skills have no entries.")
         only = tuple(map(str, items(result, "options", "skills")))
-        has_own_uris = member(result, "server", "kind") != Kind.FOLDER
+        has_own_uris = member(result, "server", "kind") not in (Kind.FOLDER, Kind.SITE)
         gaps = _gaps_when_saved(result)
         if gaps or member(result, "server", "listed_whole") is not True:
             failure = Failure(

@@ -13,7 +13,7 @@ from inspector.model.evidence.skill_names import with_names_resolved
 from inspector.model.settings.target import GitTarget, PathTarget, Target
 from inspector.sources.archives.formats import is_archive
 from inspector.sources.folder import open_folder
-from inspector.sources.listing import open_listing
+from inspector.sources.listing import is_index_file, open_listing
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
@@ -24,8 +24,9 @@ from inspector.store.snapshots import is_snapshot, open_snapshot
 def is_saved_listing(target: Target) -> bool:
     if not isinstance(target, PathTarget) or target.path.name == uris.SKILL_FILE or is_archive(target.path):
         return False
+    path = target.path
     try:
-        return target.path.is_file() and not is_snapshot(target.path) and not is_recording(target.path)
+        return path.is_file() and not (is_snapshot(path) or is_recording(path) or is_index_file(path))
     except OSError:
         return False
 
@@ -64,6 +65,10 @@ def _read(
             return open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is neither a folder nor a regular file.")
+        if is_index_file(path):
+            from inspector.sources.sites.built import open_built_site  # only a site needs it
+
+            return open_built_site(path, depth, checkpoint)
         if is_recording(path):
             recording = recording or RecordingReader(path, Monitor())
             return replace(recording.read(checkpoint), depth=depth)
@@ -88,6 +93,11 @@ def open_path(
     if depth is Depth.LISTING and capture.origin.kind is Kind.SERVER:
         bare = (replace(skill, reads={}, directories=(), fresh=None) for skill in capture.skills)
         capture = replace(capture, skills=tuple(bare), probes={})
+    return narrowed(capture, only)
+
+
+def narrowed(capture: Capture, only: tuple[str, ...]) -> Capture:
+    """Narrow a capture that has all its target's skills to those that the user named."""
     if not only:
         return capture
     only = with_names_resolved(only, capture.skills)

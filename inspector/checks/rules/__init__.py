@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, get_args
 
-from inspector.checks import field_notes, over_budget
+from inspector.checks import field_notes, over_budget, site_index
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import findings as host_findings
 from inspector.checks.rule import Rule
@@ -53,6 +53,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Replicas": replicas,
     "Tenants": tenants,
     "The source folder": source_folder,
+    "Sites": site_index,
     "Hosts": host_findings,
     "What the model sees": over_budget,
     "What could not be checked": completeness,
@@ -90,3 +91,19 @@ LOOSE_SERVER_CHECKS = {
     check for module in (unlisted, source_folder, completeness) for check in checks_in(module, Catalog)
 } | {cross_checks.check_resource_descriptions}
 SERVER_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, Catalog)]
+SITE_SKILL_CHECKS = [
+    integrity.check_site_archive,
+    *checks_in(site_index, SkillContext),
+    field_notes.check_field_names,
+    *FORMAT_CHECKS,
+    *TEXT_CHECKS,
+]
+SITE_CHECKS = [
+    *checks_in(site_index, Catalog),
+    *checks_in(source_folder, Catalog),
+    completeness.check_run,
+    completeness.check_throttling,
+    completeness.check_skipped,
+    tenants.check_expected_skills,
+    unlisted.check_requested_skills,
+]

@@ -10,7 +10,7 @@ from inspector.checks.causes.failures.process import source_errors
 from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.causes.source.packing import PACKING_FIXES
 from inspector.checks.context import Catalog, SkillContext
-from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
+from inspector.checks.rule import BASE_SPEC, INDEX_PROPOSAL, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
@@ -53,6 +53,14 @@ CONNECTION_FAILED = _incomplete(
     "Nothing can be checked until the server completes the handshake.",
     "Check the command or the URL, and the server's log.",
     f"{BASE_SPEC}/basic/versioning#protocol-version-negotiation",
+    retry=True,
+)
+INDEX_UNAVAILABLE = _incomplete(
+    "index-unavailable",
+    "Index could not be read",
+    "Nothing on a site can be checked without its index.",
+    "Check the address of the index.",
+    f"{INDEX_PROPOSAL}#endpoint",
     retry=True,
 )
 RUN_CUT_SHORT = _incomplete(
@@ -172,12 +180,18 @@ def _run_findings(capture: Capture) -> Iterator[Finding]:
             rule = CANNOT_OPEN
         elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
             rule = CONNECTION_FAILED
+        elif capture.origin.kind is Kind.SITE and capture.failure.kind is not FailureKind.STOPPED:
+            rule = INDEX_UNAVAILABLE
         finding = _failure_finding(
             capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)
         )
         if rule is CONNECTION_FAILED and capture.failure.http_status:
             finding = replace(finding, title="The address answers, but the MCP handshake failed")
         yield finding
+        return
+    if capture.origin.kind is Kind.SITE:
+        if capture.listed_whole and not capture.skills:
+            yield NOTHING_LISTED.finding("The index is empty.", fix="Check the step that builds the index.")
         return
     # `check_requests` reports failed pages.
     of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]

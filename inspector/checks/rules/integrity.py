@@ -3,10 +3,13 @@
 The judge calls this module directly, since it needs each file's status as well as the findings.
 """
 
+from collections.abc import Iterator
+
 from inspector.checks.causes.drift.explain import explain_digest
 from inspector.checks.causes.drift.frontmatter import explain_fields
 from inspector.checks.causes.drift.mismatch import Mismatch
 from inspector.checks.causes.drift.other_revision import what_was_not_searched
+from inspector.checks.causes.drift.site_archives import explain_archive
 from inspector.checks.causes.drift.sizes import explain_size
 from inspector.checks.causes.drift.stale_listing import outdated_entry
 from inspector.checks.causes.failures.unreadable import explain_unreadable
@@ -181,6 +184,19 @@ def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     return _mismatch_finding(DIGEST_MISMATCH, message, mismatch.context, row, read, cause)
 
 
+def check_site_archive(context: SkillContext) -> Iterator[Finding]:
+    artefact = context.skill.artefact
+    if artefact and artefact.archive and artefact.has_wrong_digest:
+        read = artefact.archive
+        message = (
+            f"The archive is listed as {short_digest(artefact.listed_digest or '')};"
+            f" served as {short_digest(read.digest or '')} ({count(read.size or 0, 'byte')})."
+        )
+        difference = fingerprint(context.capture.secrets, artefact.listed_digest, read.digest)
+        cause = explain_archive(context, artefact)
+        yield DIGEST_MISMATCH.finding(message, cause=cause, reply=read.reply, difference=difference)
+
+
 def _size_mismatch(context: SkillContext, row: ManifestRow, read: Read) -> Finding:
     message = f"Listed as {count(row.size or 0, 'byte')}; served as {read.size:,}."
     cause = None
@@ -209,6 +225,8 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
         message = f"The read returned no content: {problem}."
     else:
         message = f"The read failed: {failure}"
+    if failure and context.skill.artefact:
+        fix = failure.next_step
     cause = explain_unreadable(context, read.uri)
     for fault in _READ_RESULT.faults(read.reply.result) if read.problem else ():
         cause = explain_fault(_READ_RESULT, read.reply.result, fault) or cause

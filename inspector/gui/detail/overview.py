@@ -164,7 +164,7 @@ def _hints(opened: OpenTarget, result: Result) -> list[str]:
     runs = opened.state.standing.runs
     if runs and runs[0].tenants_fail and not result.capture.tenants:
         return [TENANTS_UNCHECKED]
-    if result.capture.origin.kind is Kind.FOLDER:
+    if result.capture.origin.kind in (Kind.FOLDER, Kind.SITE):
         return ["Valid means well formed. It does not mean that a skill is safe to use."]
     if result.capture.depth is Depth.LISTING and result.capture.origin.kind is Kind.SERVER:
         return ["A file is read when you select it. Verify reads and checks them all."]

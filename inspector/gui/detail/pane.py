@@ -336,7 +336,8 @@ class DetailPane(Panel):
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
         fillers["Review"] = self.reviews.fill
-        if file is own_file and place.opened.result and skill.key in place.opened.result.by_key:
+        result = place.opened.result
+        if file is own_file and result and skill.key in result.by_key and not skill.skill.artefact:
             fillers["Hosts"] = partial(self._show_hosts_of_skill, place)
         if skill.files:
             fillers["Manifest"] = partial(

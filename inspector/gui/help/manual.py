@@ -24,7 +24,9 @@ from inspector.gui.widgets.templates import render
 
 SECTIONS = {
     "Start here": "walk-through no-skills window command-line",
-    "Debug a server": "connecting client-configs watching traffic console relay source-folder archives git",
+    "Debug a server": (
+        "connecting client-configs watching traffic console relay source-folder archives sites git"
+    ),
     "Read and compare": "home browsing review marks cost comparing",
     "Gate a build": "project ci deployed",
     "Look up": "rules causes hosts formats platforms limits glossary",

@@ -61,6 +61,7 @@ class _Conditions:
         self.has_earlier_run = of_target(lambda opened: opened.unseen or earlier(opened))
         self.has_traffic = of_target(lambda opened: opened.is_live or opened.is_recording)
         self.is_live = of_target(lambda opened: opened.is_live)
+        self.speaks_mcp = of_target(lambda opened: opened.speaks_mcp)
         self.is_idle = of_target(lambda opened: opened.progress is None)
         self.is_watching = of_target(lambda opened: opened.state.is_watching)
         self.can_step = _both(self.is_browsing, of_target(lambda opened: opened.result))
@@ -166,13 +167,13 @@ def server_menu(
             "no-source", "Clear Source Folder", target.clear_source, "", _both(now.is_idle, now.has_source)
         ),
         Action("baseline", "Update the Baseline…", target.update_baseline, "", now.has_baseline),
-        Action("sign-out", "Sign Out", target.sign_out, "", _both(now.is_live, now.is_idle)),
+        Action("sign-out", "Sign Out", target.sign_out, "", _both(now.speaks_mcp, now.is_idle)),
     ]
 
 
 def tools_menu(pages: Pages, target: TargetCommands, editor: EditCommands) -> Menu:
     now = _Conditions(pages)
-    is_connected = _both(now.is_live, now.has_result)
+    is_connected = _both(now.speaks_mcp, now.has_result)
     return [
         Action(
             "compare",
@@ -194,11 +195,15 @@ def tools_menu(pages: Pages, target: TargetCommands, editor: EditCommands) -> Me
             "Console",
             pages.toggle_console,
             "Ctrl+Shift+R",
-            now.is_live,
+            now.speaks_mcp,
             lambda: pages.is_in_console,
         ),
         Action(
-            "edit-and-send", "Edit and Send", editor.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
+            "edit-and-send",
+            "Edit and Send",
+            editor.selection,
+            "Ctrl+R",
+            _both(now.speaks_mcp, now.is_browsing),
         ),
         Action("sdk", "Run the Python SDK", target.run_python_sdk, "", _both(is_connected, now.is_idle)),
         SEPARATOR,

@@ -66,7 +66,8 @@ def next_steps(opened: OpenTarget, finding: Finding | None = None) -> list[NextS
         return steps
 
     if failure:
-        steps = [*_usual_path(advice, opened, target), *_sign_in(failure, opened, target), *steps]
+        elsewhere = [*_site_index(failure, opened, target), *_usual_path(advice, opened, target)]
+        steps = [*elsewhere, *_sign_in(failure, opened, target), *steps]
     if not steps and not (opened.result and opened.result.capture.handshake):
         steps.append(NextStep(opened, "Edit the connection…", StepKind.EDIT))
     if opened.monitor.log.total:
@@ -100,12 +101,21 @@ def _usual_path(advice: str, opened: OpenTarget, target: ServerTarget) -> Iterat
         return
     url = urlsplit(target.url)
     if url.path.rstrip("/") != hint[1]:
-        # Only the path changes, so credentials stay with the origin that they were given for.
-        moved = url._replace(path=hint[1]).geturl()
-        name = name_of_url(moved) if target.name == name_of_url(target.url) else target.name
-        yield NextStep(
-            opened, f"Try {hint[1]}", StepKind.REPLACE, target=replace(target, url=moved, name=name)
-        )
+        yield NextStep(opened, f"Try {hint[1]}", StepKind.REPLACE, target=_at_path(target, hint[1]))
+
+
+def _site_index(failure: Failure, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:
+    for attempt in failure.attempts:
+        if attempt.step is Step.SITE_INDEX and _is_replaceable(target):
+            yield NextStep(opened, "Open the index", StepKind.REPLACE, target=_at_path(target, attempt.url))
+
+
+def _at_path(target: ServerTarget, path: str) -> ServerTarget:
+    """Change only the URL's path, so that credentials stay with the origin that they were given for."""
+    url = target.url or ""
+    moved = urlsplit(url)._replace(path=path).geturl()
+    name = name_of_url(moved) if target.name == name_of_url(url) else target.name
+    return replace(target, url=moved, name=name)
 
 
 def _sign_in(failure: Failure, opened: OpenTarget, target: ServerTarget) -> Iterator[NextStep]:

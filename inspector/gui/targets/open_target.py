@@ -20,7 +20,7 @@ from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.results.comparison import Change, SkillChange
 from inspector.model.results.findings import unfolded
 from inspector.model.results.result import Policy, Result
-from inspector.model.settings.target import PathTarget, ServerTarget, Target
+from inspector.model.settings.target import PathTarget, ServerTarget, Target, is_mcp_server
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, server_key
 from inspector.store.recordings import is_recording
@@ -81,6 +81,7 @@ class OpenTarget(QObject):
         # Set while `target` is a stand-in, which lacks its secrets or the user's trust. It may ask the user.
         self.get_real_target: Callable[[], Awaitable[ServerTarget]] | None = None
         self.is_live = isinstance(target, ServerTarget)
+        self.speaks_mcp = is_mcp_server(target)
         self.is_recording = isinstance(target, PathTarget) and is_recording(target.path)
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}

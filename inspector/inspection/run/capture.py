@@ -35,10 +35,18 @@ from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.callers import has_credentials
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import Era, GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.settings.target import (
+    Era,
+    GitTarget,
+    PathTarget,
+    ServerTarget,
+    Target,
+    Transport,
+    is_site,
+)
 from inspector.sources.cacheable import CacheableResult, CacheKey, request_results
 from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
-from inspector.sources.paths import open_path, open_source
+from inspector.sources.paths import narrowed, open_path, open_source
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
@@ -104,7 +112,9 @@ class Capturer:
                     source = await on_thread(partial(open_source, options.source_folder, initial.blobs))
                     initial = replace(initial, source=source)
                     self._so_far = replace(self._so_far, source=source)
-                if is_ready:
+                if is_ready and is_site(self.server.target):
+                    self._so_far = narrowed(await self._capture_site(self.server.target, initial), self._only)
+                elif is_ready:
                     await self._capture_server(initial, options, report)
             if self.server.started:
                 self._so_far = await self.server.started.with_outcome(self._so_far, initial)
@@ -205,6 +215,9 @@ class Capturer:
             env_names=tuple(target.env),
             client_name=target.client_name,
         )
+        if is_site(target):  # each run reads all of it
+            origin = replace(origin, kind=Kind.SITE, transport=Transport.HTTP, has_own_uris=False)
+            return Capture(origin, TemporaryBlobs(), depth, secrets=self.server.secrets)
         only = self._only and tuple(dict.fromkeys([*self._only, *self._requested]))
         if reused is None:
             return Capture(origin, TemporaryBlobs(), depth, only, secrets=self.server.secrets)
@@ -212,6 +225,11 @@ class Capturer:
         return Capture(
             origin, reused.blobs, depth, only, secrets=self.server.secrets, carried_from=carried_from
         )
+
+    async def _capture_site(self, target: ServerTarget, initial: Capture) -> Capture:
+        from inspector.sources.sites.web import open_site  # only a site needs it
+
+        return await open_site(target, self.server.monitor, initial)
 
     async def _capture_server(self, initial: Capture, options: CaptureOptions, report: Report) -> None:
         client = await self.server.new_client()
@@ -223,6 +241,10 @@ class Capturer:
             failure = await client.open()
             if failure:
                 capture = replace(initial, failure=failure)
+                if failure.http_status:
+                    from inspector.sources.sites.web import with_index_found
+
+                    capture = await with_index_found(client.target, self.server.monitor, capture)
                 return
             if options.is_watched:
                 client.listen()  # a change during the run must not be missed

@@ -9,7 +9,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import OUR_CLIENT_NAME, ServerTarget, Target
+from inspector.model.settings.target import OUR_CLIENT_NAME, ServerTarget, Target, is_site
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
@@ -96,7 +96,7 @@ class LiveServer:
             self.started = StartedServer(starter, self.monitor, self.secrets, self._end_connections)
 
     async def new_client(self) -> Client:
-        if not isinstance(self.target, ServerTarget):
+        if not isinstance(self.target, ServerTarget) or is_site(self.target):
             raise InputError("This needs a live server.")
         await self.disconnect()
         identity = own_identity(self.target)

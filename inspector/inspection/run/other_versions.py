@@ -22,7 +22,7 @@ def with_other_versions(
     capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
 ) -> Capture:
     """Add what earlier captures and git know about the capture's files. Call it on a thread."""
-    if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
+    if capture.origin.kind in (Kind.SERVER, Kind.SITE) and not capture.reopened_from:
         capture = _with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
     was_stopped = capture.failure and capture.failure.kind is FailureKind.STOPPED
     # If the session has no folder, `capture.source` came from a snapshot, maybe of another machine.

@@ -2,7 +2,7 @@
 
 from inspector.checks.rules import RULES
 from inspector.inspection.state import outage_in
-from inspector.model.evidence.capture import Depth, Kind
+from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import shorten
@@ -30,7 +30,7 @@ def outage_word(result: Result) -> str | None:
     failure = outage_in(result.capture)
     if failure is None or failure.kind in _NOT_THE_SERVERS_FAULT:
         return None
-    if result.capture.origin.kind is not Kind.SERVER or result.skills or result.verdict is Verdict.FAILED:
+    if not result.capture.origin.is_live or result.skills or result.verdict is Verdict.FAILED:
         return None
     if failure.kind is FailureKind.HTTP and failure.http_status:
         return f"HTTP {failure.http_status}"

@@ -18,7 +18,7 @@ from inspector.model.masker import Masker
 from inspector.model.results.result import Result
 from inspector.model.secrets.callers import caller_of, endpoint_of
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import ServerTarget
+from inspector.model.settings.target import ServerTarget, is_site
 from inspector.model.text import unique_names
 from inspector.sources.cacheable import CacheableResult, CacheKey
 
@@ -34,7 +34,7 @@ async def check_tenants(
     by_session = dict(zip(sessions, results, strict=True))
     servers: dict[Hashable, dict[Session, Result]] = defaultdict(dict)
     for session, result in by_session.items():
-        if isinstance(session.target, ServerTarget) and session.target.url:
+        if isinstance(session.target, ServerTarget) and session.target.url and not is_site(session.target):
             servers[endpoint_of(session.target), session.start_recipe][session] = result
     for runs in servers.values():
         if len(runs) > 1:

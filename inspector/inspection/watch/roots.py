@@ -12,6 +12,8 @@ from pathlib import Path
 
 from inspector.model.command_lines import expand_home, split_variables
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
+from inspector.model.site_index import site_folder
+from inspector.sources.listing import is_index_file
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
 _BUILD_OUTPUTS = frozenset({"dist", "build", "out", "target", "obj"})
@@ -43,7 +45,7 @@ _FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "--dir", "-C
 def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
     """Return the folders and files to watch for a target."""
     if isinstance(target, PathTarget):
-        roots = [target.path]
+        roots = [site_folder(target.path) if is_index_file(target.path) else target.path]
     elif isinstance(target, GitTarget):
         # Where git records that a ref has moved. In a linked worktree, only the timer notices a move.
         roots = [target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable")]

@@ -9,7 +9,7 @@ from functools import cached_property
 from inspector import __version__
 from inspector.model import uris
 from inspector.model.evidence.archives import ArchiveKind
-from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.blobs import WELL_FORMED, Blobs
 from inspector.model.evidence.commits import Commit, GitTraces
 from inspector.model.evidence.edits import EditSearch
 from inspector.model.evidence.entry import Entry
@@ -39,6 +39,7 @@ class Kind(StrEnum):
     SERVER = "server"
     FOLDER = "folder"
     LISTING = "listing"
+    SITE = "site"  # a well-known index, on the web or in a folder
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Origin:
     has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we generate
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
     archive: ArchiveKind | None = None  # of a folder that was read from a zip or tar file
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the target is a server or a published site, which can be down."""
+        return self.kind is Kind.SERVER or (self.kind is Kind.SITE and self.transport is not None)
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,33 @@ class Found(StrEnum):
 
 
 @dataclass(frozen=True)
+class Artefact:
+    """A row of a site's index. An archive's bytes are not saved, since they could hide a secret."""
+
+    row: Json
+    lists_files: bool = False  # the row has the older format, which names each file and has no digest
+    archive: Read | None = None
+    encoded_digest: str | None = None  # of the response before its Content-Encoding was undone
+    tar_digest: str | None = None  # of a .tar.gz without its compression
+    problem: str = ""  # why the archive is not a skill
+    unsupported: str = ""  # what the archive has that `npx skills` refuses
+
+    @property
+    def is_one_file(self) -> bool:
+        return not self.lists_files and string(self.row, "type") == "skill-md"
+
+    @property
+    def listed_digest(self) -> str | None:
+        """The row's digest, if it is well formed."""
+        digest = string(self.row, "digest") or ""
+        return digest if WELL_FORMED.fullmatch(digest) else None
+
+    @property
+    def has_wrong_digest(self) -> bool:
+        return self.archive is not None and self.listed_digest not in (None, self.archive.digest)
+
+
+@dataclass(frozen=True)
 class Skill:
     """All evidence about one skill. Maps are keyed by the URI as it was listed."""
 
@@ -141,6 +174,7 @@ class Skill:
     is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
     # In a folder: for each path that SKILL.md names and the skill lacks, where its repository has it, or "".
     nearby: Mapping[str, str] = field(default_factory=dict)
+    artefact: Artefact | None = None  # on a site
 
     @property
     def label(self) -> str:
@@ -321,7 +355,7 @@ class Capture:
     inspector_version: str = __version__
     failure: Failure | None = None  # what stopped the run from starting or from finishing
     handshake: Handshake | None = None  # `None` unless a server answered
-    pages: tuple[Reply, ...] = ()  # of `skills/list`
+    pages: tuple[Reply, ...] = ()  # of `skills/list`, or a site's index
     listing_failure: Failure | None = None  # the limit or cursor loop that ended the pages
     skills: tuple[Skill, ...] = ()
     lookups: tuple[Lookup, ...] = ()

@@ -47,6 +47,7 @@ class Step(StrEnum):
     MESSAGE_ENDPOINT = "message-endpoint"  # the URL that a legacy SSE stream gave for requests
     OAUTH_METADATA = "oauth-metadata"  # the request for one metadata URL
     OAUTH_DISCOVERY = "oauth-discovery"  # discovery as a whole; the SDK's reason is the failure's `data`
+    SITE_INDEX = "site-index"  # found a well-known index instead of a server; `url` is its path
 
 
 @dataclass(frozen=True, slots=True)

@@ -332,6 +332,16 @@ class GitTarget:
 Target: TypeAlias = ServerTarget | PathTarget | GitTarget
 
 
+def is_site(target: Target) -> bool:
+    """Return whether the target is the URL of a well-known index, to which no MCP message is sent."""
+    url = target.url if isinstance(target, ServerTarget) else None
+    return (url or "").partition("#")[0].partition("?")[0].endswith("/index.json")
+
+
+def is_mcp_server(target: Target) -> bool:
+    return isinstance(target, ServerTarget) and not is_site(target)
+
+
 def is_git_address(word: str) -> bool:
     """Return whether the word is `git:REF:PATH`, and not the name of an existing file."""
     # Only the first part is checked, since on Windows `git:x/..` exists everywhere.

@@ -83,16 +83,16 @@ class ArchiveTree:
         self.top = _top(name)
         self.left_out: list[LeftOut] = []  # members that no path leads to
         self._root = _ArchiveNode()
-        self._members, self._most_bytes = list_members(file, checkpoint, is_served)
+        self.members, self._most_bytes = list_members(file, checkpoint, is_served)
         self._links: list[_Names] = []
         self._skill_folders: set[_Names] = set()
         self._bytes_read = 0
         self._prefetched: dict[Member, bytes] = {}
-        self.kind = _kind_of(self._members)
-        is_absolute = not is_served and self._members and all(m.path[:1] == "/" for m in self._members)
+        self.kind = _kind_of(self.members)
+        is_absolute = not is_served and self.members and all(m.path[:1] == "/" for m in self.members)
         if is_absolute:  # as from `tar -P`
             self.left_out.append(LeftOut("/", "every path is absolute, and was read as relative"))
-        for member in self._members:
+        for member in self.members:
             checkpoint()
             path = member.path.lstrip("/") if is_absolute else member.path
             if self.kind is ArchiveKind.NUGET:
@@ -174,7 +174,7 @@ class ArchiveTree:
                     wanted.add(node.member)
         if sum(member.size for member in wanted) > limits.ARCHIVE_SKILL_BYTES:
             raise InputError(f"Its skills exceed the limit of {show_size(limits.ARCHIVE_SKILL_BYTES)}.")
-        for member in filter(wanted.__contains__, self._members):
+        for member in filter(wanted.__contains__, self.members):
             checkpoint()
             with contextlib.suppress(*DAMAGE):  # `read` reports it
                 self._prefetched[member] = member.read()

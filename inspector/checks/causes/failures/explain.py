@@ -3,7 +3,7 @@
 from inspector.checks.causes.definition import first_cause
 from inspector.checks.causes.failed_request import FailedRequest
 from inspector.checks.causes.failures import auth, mutual_tls, process, proxy
-from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.findings import Cause
 
@@ -13,4 +13,6 @@ def explain_failure(failure: Failure, capture: Capture, names: tuple[str, ...] =
     if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT, FailureKind.BUILD, FailureKind.INPUT):
         return None
     causes = [*process.CAUSES, *mutual_tls.CAUSES, *proxy.CAUSES, *auth.CAUSES]
+    if capture.origin.kind is Kind.SITE:  # the others are about MCP
+        causes = [*mutual_tls.CAUSES]
     return first_cause(causes, FailedRequest(failure, capture, names))

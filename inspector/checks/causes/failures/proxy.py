@@ -1,6 +1,7 @@
 """Why a request was refused or lost on its way: proxies, gateways, bridges and firewalls."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
@@ -26,6 +27,18 @@ def _with_older_protocol(request: FailedRequest, proof: str) -> CauseEvidence:
 def _is_in_session(request: FailedRequest) -> bool:
     handshake = request.capture.handshake
     return bool(handshake and handshake.era is Era.LEGACY)
+
+
+@CAUSES.define(
+    "site-has-index",
+    "This address is not an MCP server, but its site publishes skills in a well-known index",
+    "If the site has an MCP server too, check the path: the endpoint is usually /mcp.",
+)
+def _site_has_index(request: FailedRequest) -> Iterator[CauseEvidence]:
+    for attempt in request.attempts(Step.SITE_INDEX):
+        url = shlex.quote(request.url._replace(path=attempt.url, query="", fragment="").geturl())
+        first_step = f"Verify the index instead. In a terminal: `skills-inspector verify {url}`."
+        yield CauseEvidence(f"There is an index at {attempt.url}.", first_step=first_step)
 
 
 @CAUSES.define(

@@ -60,6 +60,8 @@ FALLBACK_CAUSES = CauseTable(FailureCause[Unreadable])
 
 def explain_unreadable(context: SkillContext, uri: str) -> Cause | None:
     """Explain a failed read by its response and follow-up requests, then by what failing files share."""
+    if context.skill.artefact:
+        return None  # these causes are about MCP
     file = RequestedFile(context.skill, uri, context.skill.reads[uri])
     case = Unreadable(file, context, context.catalog.once(ReadStats))
     failure = file.read.reply.failure

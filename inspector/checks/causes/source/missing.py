@@ -40,6 +40,13 @@ _MOVED = Cause(
     False,
     "Keep each file's path within its skill, in the build and in the URI. If you moved it, deploy that.",
 )
+_ONLY_SKILL_MD = Cause(
+    "only-skill-md",
+    "The site publishes the skill as one file, so its users get none of the others",
+    True,
+    'Pack the skill\'s folder as a .zip or .tar.gz file, and list it with the type "archive".',
+    'Its type in the index is "skill-md".',
+)
 _NOT_FOUND = (
     "not found unknown such invalid params uri error the for with does exist resource resources skill skills"
     " file directory enoent errno open read reading failed get mcp"
@@ -55,6 +62,9 @@ def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
     causes: dict[_Key, Cause] = {}
     unexplained = []
     for item in items:
+        if item.served and item.served.artefact and item.served.artefact.is_one_file:
+            causes[_key_of(item)] = _ONLY_SKILL_MD
+            continue
         other = _served_path(item, catalog)
         if other is None or item.served is None:
             unexplained.append(item)

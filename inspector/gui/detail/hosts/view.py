@@ -46,7 +46,7 @@ class HostsView(QWidget):
         matrix.show_skills([skill] if skill else result.skills, columns)
         matrix.setMaximumHeight(matrix.tallest)  # a short matrix leaves its room to the explanation
         self._explain_cell()
-        self._tools.setVisible(opened.is_live and skill is None)
+        self._tools.setVisible(opened.speaks_mcp and skill is None)
         self.connect_as_hosts.setEnabled(opened.progress is None and not opened.state.is_outdated)
 
     def _explain_cell(self) -> None:

@@ -225,7 +225,7 @@ class OpenCommands:
             await self.path(path)
 
     async def file(self) -> None:
-        kinds = f"Archives, snapshots and listings ({PATTERNS} *.skillsnap *.json)"
+        kinds = f"Archives, snapshots, listings and indexes ({PATTERNS} *.skillsnap *.json)"
         path = await choose_file(self._pages, "Open an Archive, a Snapshot or a Saved Listing", kinds)
         if path:
             await self.path(path)

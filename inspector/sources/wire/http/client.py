@@ -214,7 +214,7 @@ class HttpClient:
         return response
 
     async def _send_once(
-        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call, *, decodes: bool = True
     ) -> aiohttp.ClientResponse:
         assert self._session
         if self._session.closed:
@@ -231,6 +231,7 @@ class HttpClient:
                 data=call.upload or call.request or None,
                 headers=headers,
                 allow_redirects=False,
+                auto_decompress=decodes,
                 proxy=proxy,
                 ssl=trust,
             )

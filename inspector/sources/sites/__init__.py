@@ -1,0 +1,1 @@
+"""Captures the skills that a well-known index lists, on the web or in a built site's folder."""

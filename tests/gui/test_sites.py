@@ -1,0 +1,23 @@
+"""A well-known index in the window."""
+
+from tests.gui.test_next_steps import offered, take, verdict
+from tests.hosts.site_cases import BROKEN
+from tests.servers.site import INDEX, Site, published
+from tests.support import write_tree
+
+
+def test_a_plain_url_leads_to_its_index(user):
+    with Site(published()) as site:
+        user.open(site.url)
+        assert offered(user) == ["Open the index", "Try /mcp", "Try again"]
+        take(user, "Open the index")
+    opened = user.space.current
+    assert verdict(user) == "passed" and opened.target.url == site.url + INDEX
+    user.show_target()
+    assert "proposal" in user.overview and not opened.result.hosts
+
+
+def test_the_path_of_an_index_shows_its_findings(user, tmp_path):
+    write_tree(tmp_path, {path[1:]: content for path, content in BROKEN["CRLF added"][0].items()})
+    user.open(str(tmp_path / INDEX[1:]))
+    assert verdict(user) == "failed" and "the site sends CRLF" in str(user.findings())
