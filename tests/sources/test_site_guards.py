@@ -17,7 +17,11 @@ TOKEN = "tok-4f9a1c7e2b8d"
 @pytest.fixture(autouse=True)
 def names(monkeypatch):
     """The addresses of each name. No other name resolves, and no proxy of the environment is used."""
-    known = {"intranet.test": ["127.0.0.2"], "site.test": ["127.0.0.1"]}
+    known = {
+        "intranet.test": ["127.0.0.2"],
+        "two.test": ["127.0.0.2", "127.0.0.3"],
+        "site.test": ["127.0.0.1"],
+    }
     known |= {address: [address] for address in ("127.0.0.1", "127.0.0.2")}
 
     def resolve(host, port, *_, **__):
@@ -56,7 +60,7 @@ def test_which_addresses_are_public():
     )
 
 
-@pytest.mark.parametrize("host", ["127.0.0.2", "intranet.test"])
+@pytest.mark.parametrize("host", ["127.0.0.2", "intranet.test", "two.test"])
 @pytest.mark.parametrize("by_redirect", [False, True])
 def test_a_public_index_reaches_no_private_address(intranet, host, by_redirect):
     url = f"http://{host}:{intranet.server_port}/SKILL.md"

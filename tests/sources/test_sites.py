@@ -13,12 +13,13 @@ from inspector.model.evidence.capture import Depth
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import PathTarget, ServerTarget
+from inspector.sources.wire.monitor import Monitor
 from inspector.store.snapshots import save_snapshot
 from tests.hosts.site_cases import BROKEN, FILES, SOUND, TAR, TGZ
 from tests.platforms import IS_WINDOWS
 from tests.repositories import Repo
 from tests.servers.site import FOLDER, INDEX, PAGE, Answer, Site, index, older, published, row, text, zipped
-from tests.support import arguments, cause, finding, rules, run_cli, verify, write_tree
+from tests.support import arguments, cause, finding, rules, run_cli, verify, verify_together, write_tree
 
 MCP_WORDS = re.compile(r"(?i)\bserver|resources/|skills/(list|get)|\bMCP|\bblob|manifest(?!\b.*stale)")
 
@@ -76,6 +77,22 @@ def test_the_commands_take_an_index(tmp_path):
         assert run_cli("send", url, "skills/list").returncode == 2
     assert next(tmp_path.rglob("notes.md")).read_bytes() == b"Notes.\n"
     assert {method for method, _, _ in site.requests} == {"GET"}
+
+
+def test_a_project_has_a_site_beside_its_server(greeter, tmp_path):
+    with Site(published(TAR, TGZ)) as site:
+        servers = f'[servers.site]\nurl = "{site.url}{INDEX}"\n[servers.mcp]\nurl = "{greeter.http().url}"\n'
+        write_tree(tmp_path, {"skills-inspector.toml": servers.encode()})
+        done = run_cli("verify", "--all", "--format", "json", cwd=tmp_path)
+    reports = json.loads(done.stdout)["reports"]
+    assert done.returncode == 0 and [each["server"]["kind"] for each in reports] == ["site", "server"]
+
+
+def test_the_traffic_log_has_no_packed_bytes():
+    monitor = Monitor()
+    with Site(published(TAR, TGZ)) as site:
+        verify_together(site.target(), monitor=lambda _: monitor)
+    assert f"(an archive of {len(TAR)} bytes)" in [each.response for each in monitor.traffic.exchanges()]
 
 
 def test_repeated_names_an_empty_index_and_the_limit(monkeypatch):

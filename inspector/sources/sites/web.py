@@ -33,6 +33,7 @@ _MAX_REDIRECTS = 20
 _SEARCH_SECONDS = 5.0
 _OF_A_WEB_SITE = (200, 301, 302, 303, 307, 308, 400, 403, 404, 405, 406, 501)  # its answers to a POST
 _NOT_PUBLIC = "Its address is not known to be public"
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"BZh", b"\xfd7zXZ")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -111,11 +112,14 @@ class _WebSite:
             except ValueError as error:
                 message = f"{masked_url(url)} cannot be requested: {error}."
                 call.failure = Failure(FailureKind.MALFORMED, message, next_step="Correct the URL.")
+            content = call.response
+            if content.startswith(_PACKED):  # a secret in it could not be masked
+                call.response = f"(an archive of {len(content):,} bytes)".encode()
             self._recorders[True].finish_failure(call)
             call.failure = call.failure and throttling.recognize(call.failure)
             self._recorders[True].record(call)
             if location is None:
-                return Fetched(url, call.reply, call.response, call.response_headers or {})
+                return Fetched(url, call.reply, content, call.response_headers or {})
             url = location
         failure = Failure(FailureKind.HTTP, "The redirects never end.", next_step="Remove the loop.")
         return Fetched(url, replace(call.reply, failure=failure))
