@@ -467,7 +467,7 @@ def target_basics(server: TargetRow) -> list[tuple[str, str]]:
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
         ("Commit", commit_text(server)),
-        ("Source folder", server.get("source_folder")),
+        ("Source", server.get("source_folder")),
         ("Waited", _waited(server)),
         ("Reopened from", server["reopened_from"]),
     ]

@@ -44,7 +44,7 @@ def open_source(path: Path, blobs: Blobs, checkpoint: Callable[[], None]) -> Cap
     if path.is_file():
         raise InputError(f"The source {path} is neither a folder nor an archive. Choose another (--source).")
     if not path.is_dir():
-        raise InputError(f"The source folder {path} does not exist. Choose another (--source), or use none.")
+        raise InputError(f"The source {path} does not exist. Choose another (--source), or use none.")
     return open_folder(path, path.name, Depth.FULL, blobs, checkpoint)
 
 

@@ -64,7 +64,7 @@ def test_markup_and_controls_stay_text_on_each_page(user, greeter):
 def test_the_overview_names_the_source_folder_of_its_capture(user, greeter, tmp_path):
     folder = write_tree(tmp_path / "source", greeter.files)
     user.open(greeter.stdio())
-    assert "Source folder" not in user.overview
+    assert "Source" not in user.overview
     user.press("source")
     user.choose_path(folder)
     user.until(lambda: str(folder) in user.overview)

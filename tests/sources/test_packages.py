@@ -134,7 +134,7 @@ def test_only_the_skills_of_a_container_matter(saved):
 def test_a_member_that_leads_out_fails_the_run(saved, tmp_path, member, fix):
     result = reopened(verify(saved(tarred(*under("skills/"), member))), tmp_path)
     assert result.verdict is Verdict.FAILED and fix in finding(result, "archive-entry-escapes").fix
-    assert not compare(folder(tmp_path), result).complete
+    assert rules(result) == ["archive-entry-escapes"] and not compare(folder(tmp_path), result).complete
 
 
 def test_a_repeated_name_in_a_skill_keeps_the_run_from_passing(saved):

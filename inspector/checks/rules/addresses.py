@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
-from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.context import SkillContext
 from inspector.checks.hosts.evidence import ORDINARY_URI
 from inspector.checks.hosts.refusals import normalized_url
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.evidence.archives import LINK_ESCAPES, PATH_ESCAPES
 from inspector.model.evidence.skipped_files import folders_above
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
@@ -206,15 +205,3 @@ def _collisions(paths: dict[str, str]) -> Iterator[Finding]:
                 if file:
                     problems[uri] = f"{show_value(paths[file], 120)} is both a file and a folder"
     yield from _report(PATHS_COLLIDE, problems)
-
-
-def check_archive_entries(catalog: Catalog) -> Iterator[Finding]:
-    for item in catalog.capture.left_out if catalog.capture.origin.archive else ():
-        path = shorten(item.path, 200)
-        if item.reason == PATH_ESCAPES:
-            message = f"{path} would be unpacked outside the target folder."
-            yield ARCHIVE_ENTRY_ESCAPES.finding(message, about=item.path)
-        elif item.reason == LINK_ESCAPES and item.is_gap:
-            message = f"{path} is a link to something that is not in the archive."
-            fix = "Pack the file instead of the link, as `tar -h` does, or remove the link."
-            yield ARCHIVE_ENTRY_ESCAPES.finding(message, fix=fix, about=item.path)

@@ -11,10 +11,11 @@ from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.causes.source.packing import PACKING_FIXES
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, INDEX_PROPOSAL, SKILLS_SPEC, Rule
+from inspector.checks.rules import addresses
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.evidence.archives import NAME_REPEATED, PATH_ESCAPES
+from inspector.model.evidence.archives import LINK_ESCAPES, NAME_REPEATED, PATH_ESCAPES
 from inspector.model.evidence.capture import EXTENSION, LINK_IS_BROKEN, Capture, Depth, Kind, LeftOut
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results.findings import Cause, Finding, Severity
@@ -268,17 +269,29 @@ def fix_for_gap(gap: LeftOut) -> str:
     if gap.reason == LINK_IS_BROKEN:
         return "Restore what the link led to, point it at the new place, or remove the link."
     if gap.reason == PATH_ESCAPES:
-        return "Pack it with a relative path that has no `..`. Unpacking it could overwrite other files."
+        return addresses.ARCHIVE_ENTRY_ESCAPES.fix
+    if gap.reason == LINK_ESCAPES:
+        return "Pack the file instead of the link, as `tar -h` does, or remove the link."
     if gap.reason == NAME_REPEATED:
         return "Pack each path once, into a new archive rather than by appending to an old one."
     return MAKE_READABLE
+
+
+def _gap_finding(gap: LeftOut, fix: str | None) -> Finding:
+    if gap.reason == PATH_ESCAPES:
+        message = f"{gap.path} would be unpacked outside the target folder."
+    elif gap.reason == LINK_ESCAPES:
+        message = f"{gap.path} is a link to something that is not in the archive."
+    else:
+        return BYTES_UNAVAILABLE.finding(str(gap), fix=fix, about=gap.path)
+    return addresses.ARCHIVE_ENTRY_ESCAPES.finding(message, fix=fix, about=gap.path)
 
 
 def check_skipped(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     for gap in catalog.shared.omissions.other_gaps(is_narrowed=bool(capture.only)):
         fix = fix_for_gap(gap) if capture.origin.kind is Kind.FOLDER else None
-        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix, about=gap.path)
+        yield _gap_finding(gap, fix)
     if capture.draft and not capture.only:
         for phrase in capture.draft.skipped:
             fix = "Serve its files one by one, with the skills extension."
@@ -332,7 +345,7 @@ def check_recording(catalog: Catalog) -> Iterator[Finding]:
 def check_skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     for gap in context.shared.omissions.gaps_in(skill):
-        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gap(gap), about=gap.path)
+        yield _gap_finding(gap, fix_for_gap(gap))
     for uri in context.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import unquote
 
 from inspector.content import frontmatter
 from inspector.model import limits, uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.archives import LINK_ESCAPES, PATH_ESCAPES, ArchiveKind
 from inspector.model.evidence.blobs import Blobs, digest_of
-from inspector.model.evidence.capture import LINK_LEADS_OUT, Capture, Depth, LeftOut
+from inspector.model.evidence.capture import LINK_LEADS_OUT, Capture, Depth
 from inspector.model.evidence.skipped_files import Omissions, folders_above
 from inspector.model.values import string
 from inspector.sources.archives.tree import ArchiveTree
@@ -21,8 +20,6 @@ from inspector.sources.folder import NEVER_SKILL_CONTENT, scan_folder
 
 # The folder that npm, a source distribution or a download from GitHub puts around everything.
 _WRAPPER = re.compile(r"package|.+-(main|master|v?\d+\.\d.*|[0-9a-f]{7,40})")
-# Further in a path, `B::Concise.3` only looks like a drive, and is an ordinary name on Linux.
-_LEAVES = re.compile(r"^([/\\]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)")
 
 
 def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]) -> Capture:
@@ -44,23 +41,16 @@ def open_package(path: Path, depth: Depth, blobs: Blobs, checkpoint: Callable[[]
     unsearched = list(tree.unsearched())
     links_out = {item.path for item in unsearched if item.reason == LINK_ESCAPES}
     others = [item for item in (*tree.left_out, *unsearched) if item.path not in scanned]
-    others = [_reworded(item, links_out) for item in others]
     # What is outside every skill does not matter, unless it escapes or would be a skill itself.
     outside = set(Omissions(replace(capture, left_out=tuple(others))).outside_skills)
     for number, item in enumerate(others):
         if item in outside and item.reason != PATH_ESCAPES and not item.path.endswith(uris.SKILL_FILE):
             others[number] = replace(item, unreadable=False)
     origin = replace(capture.origin, address=str(path), archive=tree.kind)
-    others += [_reworded(item, links_out) for item in capture.left_out]
+    for item in capture.left_out:
+        leads_out = item.reason == LINK_LEADS_OUT or item.path in links_out
+        others.append(replace(item, reason=LINK_ESCAPES) if leads_out else item)
     return replace(capture, origin=origin, left_out=tuple(others))
-
-
-def _reworded(item: LeftOut, links_out: set[str]) -> LeftOut:
-    if item.reason == LINK_LEADS_OUT or item.path in links_out:
-        return replace(item, reason=LINK_ESCAPES)
-    if item.reason == PATH_ESCAPES and not _LEAVES.search(unquote(item.path)):
-        return replace(item, reason="Windows would take its name for a drive")
-    return item
 
 
 @lru_cache(maxsize=4)

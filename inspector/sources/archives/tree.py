@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from inspector.model import limits, uris
 from inspector.model.errors import InputError
-from inspector.model.evidence.archives import NAME_REPEATED, PATH_ESCAPES, ArchiveKind
+from inspector.model.evidence.archives import LINK_ESCAPES, NAME_REPEATED, PATH_ESCAPES, ArchiveKind
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Depth, LeftOut
 from inspector.model.text import show_size
@@ -21,7 +21,8 @@ from inspector.sources.folder import NEVER_SKILL_CONTENT, is_skill_content, scan
 
 _Names = tuple[str, ...]  # a path from the archive's root
 
-_ESCAPES = re.compile(r"^/|(^|/)(\.\.(/|$)|[A-Za-z]:)")
+_ESCAPES = re.compile(r"^(/|[A-Za-z]:)|(^|/)\.\.(/|$)")
+_DRIVE = re.compile(r"[A-Za-z]:")  # as in `B::Concise.3`, which is an ordinary name on Linux
 _MAX_LINKS = 40  # followed for one path, as on Linux
 # A path that shows what made an archive.
 _MARKERS = {
@@ -128,12 +129,14 @@ class ArchiveTree:
                 yield LeftOut("/".join(root), "a skill of an installed package")
         for link in self._links:
             if not self.real(self.top.joinpath(*link)).is_relative_to(self.top):
-                yield LeftOut("/".join(link), "a link that leads out of the archive")
+                yield LeftOut("/".join(link), LINK_ESCAPES)
 
     def _add(self, member: Member, names: _Names) -> str | None:
         """Add a member, or return why it is left out."""
         if len(names) > 2 * limits.DIRECTORY_DEPTH:
             return f"deeper than the limit of {2 * limits.DIRECTORY_DEPTH} levels"
+        if any(map(_DRIVE.match, names)):
+            return "Windows would take a name in its path for a drive"
         if member.type is MemberType.HARD_LINK:
             original = self._below_root(_names(member.target))
             leads_out = member.target.startswith("/") and not member.path.startswith("/")
