@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib import resources
 from pathlib import Path
 
@@ -290,6 +291,6 @@ def test_reports_name_the_source_folder_and_the_commits(repo, serve):
     ]
     for kind in ("text", "markdown", "html", "junit"):
         text = report(kind)
-        assert "Source: " in text or ">Source<" in text
+        assert re.search(r"\bSource(: |<|\" value=)", text)
         assert f"commit {built[:7]}, 1 commit ago" in text
         assert f"commit {head[:7]}, which is HEAD" in text
