@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from tests.platforms import IS_WINE

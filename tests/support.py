@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from inspector.inspection import Session, inspect_once
+from inspector.inspection.session import Session, inspect_once
 from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.evidence.capture import Capture, Depth, Kind, Origin, Skill
 from inspector.model.evidence.entry import Entry

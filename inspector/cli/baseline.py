@@ -12,7 +12,7 @@ from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
 from inspector.cli.streams import say
 from inspector.config.project.baseline_file import baseline_to_update, write_baseline
-from inspector.inspection.projects import baseline_after
+from inspector.inspection.baselines import baseline_after
 from inspector.model.results.baseline import Baseline, FindingId
 from inspector.model.results.result import Policy, Result, Verdict
 from inspector.model.text import count, some_of

@@ -35,7 +35,7 @@ from inspector.system import native
 
 if TYPE_CHECKING:
     from inspector.cli.terminal import Terminal
-    from inspector.inspection import Session
+    from inspector.inspection.session import Session
 
 _target = click.argument("target", required=False)
 
@@ -134,8 +134,7 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 
         watch = TerminalWatch(terminal, target, setup.policy, given_options)
         return terminal.status(terminal.run(watch.run))
-    session = terminal.session(target, setup.policy, options.only)
-    result = terminal.run(partial(session.verify, depth))
+    result = terminal.verify(target, setup.policy, depth)
     terminal.publish(result)
     return terminal.status(exit_for([result.verdict]))
 
@@ -198,8 +197,8 @@ def pull(target: str | None, into: Path, options: Options) -> int:
 
 
 async def _pull(terminal: "Terminal", session: "Session", into: Path) -> Exit:
-    from inspector.inspection import Stopped
     from inspector.inspection.pull import Pulled, gaps_of
+    from inspector.inspection.queue import Stopped
 
     await session.verify(Depth.LISTING if isinstance(session.target, ServerTarget) else Depth.FULL)
     result = session.state.shown

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from inspector.inspection import Progress
+from inspector.inspection.state import Progress
 
 if TYPE_CHECKING:
     import rich.progress

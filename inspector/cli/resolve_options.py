@@ -44,17 +44,17 @@ def check_name(name: str, names: Collection[str], what: str) -> str:
 
 
 def ignored_rules(options: Options) -> frozenset[str]:
-    from inspector.checks.rules import RULES
+    from inspector.inspection.projects import rule_names
 
-    return frozenset(check_name(name.strip(), RULES, "rule") for name in options.ignore)
+    return frozenset(check_name(name.strip(), rule_names(), "rule") for name in options.ignore)
 
 
 def given_settings(options: Options) -> "RunSettings":
     """Return the options that override a project's settings."""
-    from inspector.checks.hosts import HOST_NAMES
     from inspector.config.project.file import RunSettings
+    from inspector.inspection.projects import host_names
 
-    hosts = tuple(dict.fromkeys(check_name(name.strip(), HOST_NAMES, "host") for name in options.host))
+    hosts = tuple(dict.fromkeys(check_name(name.strip(), host_names(), "host") for name in options.host))
     return RunSettings(options.source, hosts or None, options.baseline, options.strict)
 
 

@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -17,26 +17,31 @@ from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
 from inspector.cli.streams import is_interactive, say
-from inspector.inspection import Progress, Session, State, Stopped
-from inspector.inspection.project_reloading import ProjectReloader
-from inspector.inspection.queue import unhandled_error_handler
+from inspector.inspection.early_start import can_start_early, started_early
+from inspector.inspection.queue import Stopped, unhandled_error_handler
+from inspector.inspection.state import Progress, State, run_title
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
+from inspector.model.evidence.replies import STOPPED
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.evidence.waited import Awaited
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.declare import ValueKind
-from inspector.model.settings.target import PathTarget, Target
+from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
-from inspector.reports.document import verification
 from inspector.reports.traffic import json_line
+from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.debug_log import report_internal_error
 from inspector.store.files import check_writable, replacing, write_text
-from inspector.store.history import History
 from inspector.store.incomplete_output import destination_of, incomplete_path
-from inspector.store.snapshots import save_snapshot
+
+# These load the checks, and a server should be starting by then.
+if TYPE_CHECKING:
+    from inspector.inspection.project_reloading import ProjectReloader
+    from inspector.inspection.session import Session
+    from inspector.store.history import History
 
 T = TypeVar("T")
 _STDOUT = Path("-")
@@ -97,13 +102,16 @@ class Terminal:
         policy: Policy,
         only: tuple[str, ...],
         on_state: Callable[[State], None] | None = None,
-        history: History | None = None,
-        project: ProjectReloader | None = None,
+        history: "History | None" = None,
+        project: "ProjectReloader | None" = None,
         *,
         source: Path | None = None,
         monitor: Monitor | None = None,
-    ) -> Session:
+        early_client: Client | None = None,
+    ) -> "Session":
         """Return a new session, which Ctrl-C stops and `run` closes."""
+        from inspector.inspection.session import Session
+
         if isinstance(target, PathTarget):
             self.protect(target.path)
 
@@ -121,10 +129,35 @@ class Terminal:
 
         source = source or self._options.source
         session = Session(
-            target, policy, monitor, draw, only=only, source_folder=source, history=history, project=project
+            target,
+            policy,
+            monitor,
+            draw,
+            only=only,
+            source_folder=source,
+            history=history,
+            project=project,
+            early_client=early_client,
         )
         self._sessions.append(session)
         return session
+
+    def verify(self, target: Target, policy: Policy, depth: Depth) -> Result:
+        """Verify one target."""
+        only = self._options.only
+        if not (isinstance(target, ServerTarget) and can_start_early(target)):
+            return self.run(partial(self.session(target, policy, only).verify, depth))
+        monitor = self.monitor(self._options.trace)
+
+        async def start_and_verify() -> Result:
+            monitor.begin_run(run_title(depth))
+            async with started_early(target, monitor) as client:
+                if self.interrupted.is_set():
+                    client.end(STOPPED)
+                session = self.session(target, policy, only, monitor=monitor, early_client=client)
+                return await session.verify(depth)
+
+        return self.run(start_and_verify)
 
     def _total_progress(self) -> Progress:
         states = [session.state for session in self._sessions]
@@ -216,6 +249,8 @@ class Terminal:
 
     def publish(self, result: Result) -> None:
         """Write a run's reports and its snapshot."""
+        from inspector.reports.document import verification
+
         self.hide_progress()
         outputs = []
         for path, format in self.outputs:
@@ -228,6 +263,8 @@ class Terminal:
             self.save(result, self._options.save)
 
     def save(self, result: Result, wanted: Path) -> None:
+        from inspector.store.snapshots import save_snapshot
+
         path = _destination(result, wanted)
         with self._writing(path):
             for item in save_snapshot(result.capture, path):

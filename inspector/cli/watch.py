@@ -10,8 +10,8 @@ from inspector.cli.options import Options
 from inspector.cli.resolve_options import project_of, setup_in
 from inspector.cli.streams import is_pipe_closed, say
 from inspector.cli.terminal import Terminal
-from inspector.inspection import Run, State
 from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.state import Run, State
 from inspector.inspection.watch.roots import describe_roots
 from inspector.model.error_line import find_error_line
 from inspector.model.results.result import Policy, Result, Verdict

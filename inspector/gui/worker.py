@@ -10,8 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
-from inspector.inspection import Stopped
-from inspector.inspection.queue import unhandled_error_handler
+from inspector.inspection.queue import Stopped, unhandled_error_handler
 from inspector.model.errors import InputError
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.store.debug_log import report_internal_error

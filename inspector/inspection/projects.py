@@ -2,26 +2,19 @@
 
 import difflib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspector.checks.apply_policy import is_new, next_baseline
-from inspector.checks.hosts import HOST_NAMES
-from inspector.checks.judge import judge
-from inspector.checks.rules import RULES
-from inspector.config.project.baseline_file import baseline_to_update
 from inspector.config.project.file import Project, RunSettings, find_project_file, read_project
 from inspector.config.servers.variables import expanded
 from inspector.model import uris
 from inspector.model.errors import InputError
-from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
-from inspector.model.results.result import Policy, Result
+from inspector.model.results.result import Policy
 from inspector.model.secrets.callers import caller_of
 from inspector.model.settings.target import ServerTarget, Target, is_demo, map_paths
 from inspector.sources import targets
-from inspector.store.incomplete_output import is_fully_read
 
 
 @dataclass(frozen=True)
@@ -32,13 +25,17 @@ class Setup:
     source: Path | None = None
 
 
-@dataclass(frozen=True)
-class BaselineUpdate:
-    """A baseline that has not been written yet, with the number of findings that it adds and removes."""
+def host_names() -> Mapping[str, str]:
+    """Return the hosts' names by each spelling. The checks are imported late, so a server can start first."""
+    from inspector.checks.hosts import HOST_NAMES
 
-    baseline: Baseline
-    new: int
-    fixed: int
+    return HOST_NAMES
+
+
+def rule_names() -> Collection[str]:
+    from inspector.checks.rules import RULES
+
+    return RULES
 
 
 def open_project(path: Path) -> Project:
@@ -46,10 +43,10 @@ def open_project(path: Path) -> Project:
     project = read_project(path)
     for settings in (project.settings, *(server.settings for server in project.servers.values())):
         for host in settings.hosts or ():
-            _check_name(host, HOST_NAMES, "host", project)
+            _check_name(host, host_names(), "host", project)
     for ignore in project.ignores:
         if ignore.rule:
-            _check_name(ignore.rule, RULES, "rule", project)
+            _check_name(ignore.rule, rule_names(), "rule", project)
     return project
 
 
@@ -92,7 +89,7 @@ def setup_for(
         settings = given.over(
             own or RunSettings(hosts=project.settings.hosts, strict=project.settings.strict)
         )
-    hosts = tuple(dict.fromkeys(HOST_NAMES[name] for name in settings.hosts or ()))
+    hosts = tuple(dict.fromkeys(host_names()[name] for name in settings.hosts or ()))
     policy = replace(policy, strict=bool(settings.strict), hosts=hosts)
     if settings.baseline:
         policy = replace(policy, baseline=_baseline_for(target, settings.baseline, project, given))
@@ -196,28 +193,3 @@ def _is_same_server(template: ServerTarget, target: ServerTarget) -> bool:
 
 def _with_slashes(command: tuple[str, ...]) -> list[str]:
     return [word.replace(os.sep, "/") for word in command]
-
-
-def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
-    """Return the updated baseline, or `None` if the run was partial. Raise `InputError` for a bad file."""
-    capture = result.capture
-    is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
-    if is_partial or not is_fully_read(result):
-        return None
-    # Another target may have updated the file since this run read it.
-    baseline = next_baseline(result, baseline_to_update(baseline))
-    if result.policy.hosts:
-        # Once a skill's error is in the baseline, each host that refuses the skill gets its own finding.
-        baseline = next_baseline(judge(capture, replace(result.policy, baseline=baseline)), baseline)
-    return baseline
-
-
-def baseline_update(result: Result | None, ignored_rules: frozenset[str]) -> BaselineUpdate:
-    """Compute the next baseline, ignoring only these rules. Raise `InputError` for an incomplete run."""
-    if result is None or result.policy.baseline is None:
-        raise InputError("There is no result with a baseline to update.")
-    judged = judge(result.capture, replace(result.policy, ignore=ignored_rules))
-    baseline = baseline_after(judged, result.policy.baseline)
-    if baseline is None:
-        raise InputError("This run did not check everything, so the baseline was not updated.")
-    return BaselineUpdate(baseline, sum(map(is_new, judged.findings)), len(judged.fixed))

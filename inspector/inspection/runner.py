@@ -14,7 +14,6 @@ from inspector.inspection.queue import OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import CaptureOptions, Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import judge_run, state_after, without_reads
-from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.run.other_versions import with_other_versions
 from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.run.wait import Wait
@@ -27,11 +26,13 @@ from inspector.inspection.state import (
     State,
     Trigger,
     is_comparable,
+    run_title,
 )
 from inspector.inspection.watch.roots import watch_roots
 from inspector.inspection.watch.triggers import RunCause, Triggers
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.evidence.replies import STOPPED
 from inspector.model.masker import Masker
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.settings.target import ServerTarget
@@ -80,7 +81,8 @@ class Runner:
             trigger = cause.trigger
         elif self.triggers:
             self.triggers.begin_partial_run()
-        self._server.monitor.begin_run(_run_title(depth, again, trigger))
+        if not self._server.early_client:
+            self._server.monitor.begin_run(run_title(depth, again, trigger))
         progress = Progress("Connecting" if self._is_server else "Reading")
         replaces_all = again is None and trigger is None
         self._publisher.publish(
@@ -309,13 +311,3 @@ def _with_unverified(state: State, files: Sequence[str]) -> State:
     if not files or state.result is None or (state.problem and not state.is_paused):
         return state
     return replace(state, problem=f"The result is out of date: {some_of(files, 3)} changed after it.")
-
-
-def _run_title(depth: Depth, again: Selection | None, trigger: Trigger | None) -> str:
-    if trigger:
-        return f"Watch: {trigger.value.lower()}"
-    if again:
-        return "Verify a selection again"
-    if depth is Depth.FULL:
-        return "Verify"
-    return "Browse"

@@ -13,14 +13,15 @@ from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.checks.unlisted.whereabouts import Whereabouts, whereabouts
 from inspector.config.project.baseline_file import read_baseline
+from inspector.inspection.baselines import BaselineUpdate, baseline_update
 from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader
-from inspector.inspection.projects import BaselineUpdate, baseline_update
 from inspector.inspection.pull import Pulled, Puller
 from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.find_skills import find_skills
+from inspector.inspection.run.live_server import LiveServer
 from inspector.inspection.runner import SEARCHING, Runner
 from inspector.inspection.state import EarlyResults, Progress, Publisher, Run, Selection, State
 from inspector.model.errors import InputError
@@ -40,7 +41,7 @@ from inspector.model.settings.target import (
     is_site,
 )
 from inspector.sources.cacheable import CacheableResult, CacheKey
-from inspector.sources.wire.client import sign_out
+from inspector.sources.wire.client import Client, sign_out
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, PastRun
 
@@ -83,6 +84,7 @@ class Session:
         history: History | None = None,
         makes_previews: bool = False,
         project: ProjectReloader | None = None,
+        early_client: Client | None = None,
     ) -> None:
         if isinstance(target, ServerTarget):
             source_folder = source_folder or target.source
@@ -92,8 +94,8 @@ class Session:
         self._makes_previews = makes_previews
         self._only = only
         self._project = project
-        self._capturer = Capturer(target, monitor or Monitor(), only)
-        self._server = self._capturer.server
+        self._server = LiveServer(target, monitor or Monitor(), early_client)
+        self._capturer = Capturer(self._server, only)
         self._queue = OperationQueue(self._on_queue_changed)
         self._runner = Runner(self._capturer, self._queue, self._publisher, history, project, makes_previews)
         self._sender: Sender | None = None
@@ -270,8 +272,8 @@ class Session:
         """Replace a stand-in for the target, such as one without its secrets. It must not have connected."""
         self.target = target
         self._history = history
-        self._capturer = Capturer(target, self._server.monitor, self._only)
-        self._server = self._capturer.server
+        self._server = LiveServer(target, self._server.monitor)
+        self._capturer = Capturer(self._server, self._only)
         self._runner = Runner(
             self._capturer, self._queue, self._publisher, history, self._project, self._makes_previews
         )

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from inspector.checks.judge import judge
 from inspector.inspection.queue import Stopped
-from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.run.started_server import starter_of
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.check import check_tenants
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Origin
-from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.replies import STOPPED, Failure, FailureKind
 from inspector.model.results.result import Policy, Result
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets

@@ -185,3 +185,13 @@ def is_comparable(result: Result) -> bool:
         return False
     failures = (read.reply.failure for skill in capture.skills for read in skill.reads.values())
     return all(failure.is_refusal for failure in failures if failure)
+
+
+def run_title(depth: Depth, again: Selection | None = None, trigger: Trigger | None = None) -> str:
+    if trigger:
+        return f"Watch: {trigger.value.lower()}"
+    if again:
+        return "Verify a selection again"
+    if depth is Depth.FULL:
+        return "Verify"
+    return "Browse"

@@ -1,6 +1,8 @@
 """Times whole processes, beside the official Inspector.
 
-run.py [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git] [relay]
+run.py [everyday] [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git] [relay]
+
+`everyday` serves the folder of skills that the variable BENCHMARK_SKILLS names.
 """
 
 import json
@@ -24,10 +26,10 @@ from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
 from tests.benchmarks.relaying import relay
 from tests.checks.causes.helpers import with_edits
-from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
+from tests.support import PEERS, SERVERS, free_port, is_listening, one_file_capture, verify, wait_for
 
 HERE = Path(__file__).parent
-PEER = HERE.parents[1] / ".venv" / "peers" / "node_modules" / ".bin" / "mcp-inspector"
+PEER = PEERS / "node_modules" / ".bin" / "mcp-inspector"
 OURS = (sys.executable, "-m", "inspector", "verify")
 ROUNDS = 3
 MIB = 1024 * 1024
@@ -51,18 +53,37 @@ def measured(command, rounds=ROUNDS):
     return statistics.median(seconds), max(memory)
 
 
-def beside_peer(work, target):
-    ours, _ = measured([*OURS, *["--"] * (len(target) > 1), *target])
+def has_peer():
     node = shutil.which("node") and subprocess.run(
         ["node", "--version"], capture_output=True, text=True, check=False
     )
-    if not (PEER.exists() and node and int(node.stdout[1:].split(".")[0]) >= 22):
-        print(f"{work}: {ours:.2f} s; the official Inspector needs Node 22 or later")
+    return PEER.exists() and node and int(node.stdout[1:].split(".")[0]) >= 22
+
+
+def beside_peer(work, target, *options, rounds=ROUNDS):
+    """The two take turns, so that a busy moment of the machine slows both."""
+    command = [*OURS, *options, *["--"] * (len(target) > 1), *target]
+    if not has_peer():
+        print(f"{work}: {measured(command)[0]:.2f} s; the official Inspector needs Node 22 or later")
         return
-    theirs, _ = measured(
-        [PEER, "--cli", *target, "--method", "skills/list", "--verify", "--protocol-era", "auto"]
-    )
-    print(f"{work}: {ours:.2f} s, the official Inspector {theirs:.2f} s, {theirs / ours:.1f} times as fast")
+    other = [PEER, "--cli", *target, "--method", "skills/list", "--verify", "--protocol-era", "auto"]
+    pairs = [(measured(command, 1)[0], measured(other, 1)[0]) for _ in range(rounds)]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    print(f"{work}: {ours:.2f} s, the official Inspector {theirs:.2f} s, {theirs / ours:.2f} times as fast")
+
+
+def everyday():
+    folder = os.environ.get("BENCHMARK_SKILLS")
+    if not folder:
+        print("Real skills on the official SDKs: set BENCHMARK_SKILLS to a folder of skills")
+        return
+    script = shutil.copy(SERVERS / "typescript_server.mjs", PEERS / "benchmark.mjs")
+    for sdk, command in (
+        ("Python", [sys.executable, SERVERS / "sdk_server.py", folder]),
+        ("TypeScript", ["node", script, folder]),
+    ):
+        beside_peer(f"Real skills, {sdk} SDK, stdio", command, rounds=7)
+        beside_peer("  with --no-second-look", command, "--no-second-look", rounds=7)
 
 
 def over_http(work, skills, files, latency):
@@ -162,6 +183,6 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (peer, scale, window, causes, edits, reports, growth, copies, git, relay):
+    for benchmark in (everyday, peer, scale, window, causes, edits, reports, growth, copies, git, relay):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

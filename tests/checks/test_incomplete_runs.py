@@ -11,7 +11,8 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
-from inspector.inspection import Selection, Session
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection
 from inspector.model import limits
 from inspector.model.evidence.capture import LINK_LEADS_OUT, Depth, LeftOut
 from inspector.model.results.result import Policy

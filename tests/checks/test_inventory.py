@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection import Session, inspect_once
+from inspector.inspection.session import Session, inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.model_catalog import Visibility
 from inspector.model.results.result import Policy

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection import Selection, Session
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import Era, ServerTarget
 from inspector.reports import FORMATS

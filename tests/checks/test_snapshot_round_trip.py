@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
-from inspector.inspection import Session
+from inspector.inspection.session import Session
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import PathTarget

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from inspector.config.project.baseline_file import write_baseline
-from inspector.inspection.projects import baseline_after
+from inspector.inspection.baselines import baseline_after
 from inspector.model.results.baseline import Baseline
 from tests.cli.test_baseline import ROOT
 from tests.servers.scripted import skill_md

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from yarl import URL
 
-from inspector.inspection import inspect_once
 from inspector.inspection.manual.templates import from_exchange
+from inspector.inspection.session import inspect_once
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy

@@ -3,8 +3,8 @@
 import gc
 import weakref
 
-from inspector.inspection import Selection
 from inspector.inspection.run import capture
+from inspector.inspection.state import Selection
 from tests.servers.scripted import SILENCE, digest, skill_md
 from tests.support import gated, write_tree
 

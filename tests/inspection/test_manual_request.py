@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from inspector.inspection import Session, Stopped
 from inspector.inspection.manual.templates import from_template
+from inspector.inspection.queue import Stopped
+from inspector.inspection.session import Session
 from inspector.model.errors import InputError
 from inspector.model.manual_request import ManualRequest
 from inspector.model.results.result import Policy

@@ -12,8 +12,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
-from inspector.inspection import Selection, Session, Stopped
-from inspector.inspection.state import Trigger, is_comparable
+from inspector.inspection.queue import Stopped
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection, Trigger, is_comparable
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy

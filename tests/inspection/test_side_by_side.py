@@ -8,7 +8,8 @@ from pathlib import Path
 
 import httpx2
 
-from inspector.inspection import Session, side_by_side
+from inspector.inspection import side_by_side
+from inspector.inspection.session import Session
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import OAuth, PathTarget, ServerTarget
 from inspector.sources.wire.monitor import Monitor

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.inspection import Session
+from inspector.inspection.session import Session
 from inspector.model.command_lines import join_command
 from inspector.model.manual_request import ManualRequest, Outcome
 from inspector.model.settings.target import ServerTarget

@@ -12,7 +12,7 @@ import pytest
 from inspector.checks.apply_policy import next_baseline
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
-from inspector.inspection import Session
+from inspector.inspection.session import Session
 from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model import limits
 from inspector.model.results.baseline import Baseline

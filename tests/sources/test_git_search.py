@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy

@@ -14,7 +14,7 @@ from dataclasses import replace
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth

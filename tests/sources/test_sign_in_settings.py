@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from inspector.config.servers.saved_servers import find_saved
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy

@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.inspection import Session, inspect_once
+from inspector.inspection.session import Session, inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import Policy

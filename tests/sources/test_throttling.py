@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.inspection import Session, inspect_once
+from inspector.inspection.session import Session, inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.manual_request import ManualRequest, Outcome

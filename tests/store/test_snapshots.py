@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection import Session
+from inspector.inspection.session import Session
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy

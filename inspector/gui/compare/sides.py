@@ -7,9 +7,9 @@ from pathlib import Path
 from inspector.gui.compare.view import Loader
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
-from inspector.inspection import inspect_once
 from inspector.inspection.queue import on_thread
 from inspector.inspection.replicas import judge_version, version_labels
+from inspector.inspection.session import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget, Target

@@ -37,7 +37,7 @@ from inspector.gui.widgets.table import Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.widgets.templates import compile_all
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Stopped
+from inspector.inspection.queue import Stopped
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Reply

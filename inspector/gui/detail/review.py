@@ -16,7 +16,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Selection
+from inspector.inspection.state import Selection
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.review import ReviewKind

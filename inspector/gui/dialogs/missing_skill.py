@@ -8,7 +8,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import button, column, field, row
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.worker import Worker
-from inspector.inspection import Stopped
+from inspector.inspection.queue import Stopped
 
 
 class MissingSkillDialog(AsyncDialog):

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import ShortLabel, label
-from inspector.inspection import Progress
+from inspector.inspection.state import Progress
 from inspector.inspection.watch.roots import describe_roots
 from inspector.model.text import one_line
 

@@ -11,9 +11,10 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Progress, Selection, Session, State
 from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.session import Session
 from inspector.inspection.side_by_side import verify_side_by_side
+from inspector.inspection.state import Progress, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import METHOD_NOT_FOUND

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import Branch
-from inspector.inspection import Selection
+from inspector.inspection.state import Selection
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, SkillResult

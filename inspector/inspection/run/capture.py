@@ -11,7 +11,7 @@ from pathlib import Path
 
 from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
-from inspector.inspection.run.live_server import LiveServer, own_identity
+from inspector.inspection.run.live_server import LiveServer
 from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
 from inspector.inspection.run.project_files import missing_script
 from inspector.inspection.run.sampling import SamplingPass
@@ -40,7 +40,6 @@ from inspector.model.settings.target import (
     GitTarget,
     PathTarget,
     ServerTarget,
-    Target,
     Transport,
     is_site,
 )
@@ -50,7 +49,7 @@ from inspector.sources.paths import narrowed, open_path, open_source
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
-from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.identity import own_identity
 from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store.blobs import TemporaryBlobs
 
@@ -75,15 +74,15 @@ class CaptureOptions:
 class Capturer:
     """Captures one target. It keeps no result, and the session calls one method at a time."""
 
-    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
-        self.server = LiveServer(target, monitor)
+    def __init__(self, server: LiveServer, only: tuple[str, ...]) -> None:
+        self.server = server
         self._only = only
         self.cache = JudgeCache()
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
         self._recording: RecordingReader | None = None
-        if isinstance(target, PathTarget):
-            self._recording = RecordingReader(target.path, monitor)
+        if isinstance(server.target, PathTarget):
+            self._recording = RecordingReader(server.target.path, server.monitor)
 
     async def capture(self, options: CaptureOptions, report: Report) -> Capture:
         """Take a capture on a new connection, so that a stdio server runs the edited code.

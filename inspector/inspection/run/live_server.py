@@ -7,24 +7,25 @@ from inspector.inspection.run.build import Build
 from inspector.inspection.run.started_server import StartedServer
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
-from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.replies import STOPPED, Failure
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import OUR_CLIENT_NAME, ServerTarget, Target, is_site
+from inspector.model.settings.target import ServerTarget, Target, is_site
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
-from inspector.sources.wire.identity import Identity
+from inspector.sources.wire.identity import Identity, own_identity
 from inspector.sources.wire.monitor import Monitor
-
-STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
 
 
 class LiveServer:
     """The process and connections of one target. A folder or a file has none."""
 
-    def __init__(self, target: Target, monitor: Monitor) -> None:
+    def __init__(self, target: Target, monitor: Monitor, early_client: Client | None = None) -> None:
         self.target = target
         self.monitor = monitor
         self.secrets = Secrets.of(target) if isinstance(target, ServerTarget) else Secrets()
+        self.early_client = early_client  # the first run's, if it is already connecting
+        if early_client:
+            self.secrets = early_client.secrets
         self.client: Client | None = None
         self.second_client: Client | None = None  # for a client check, or for manual requests
         self.started: StartedServer | None = None
@@ -100,7 +101,8 @@ class LiveServer:
             raise InputError("This needs a live server.")
         await self.disconnect()
         identity = own_identity(self.target)
-        self.client = Client(self.target, self.monitor, self.secrets, identity)
+        self.client = self.early_client or Client(self.target, self.monitor, self.secrets, identity)
+        self.early_client = None
         return self.client
 
     async def new_second_client(self, monitor: Monitor, secrets: Secrets, identity: Identity) -> Client:
@@ -122,7 +124,3 @@ class LiveServer:
         if self.second_client:
             await self.second_client.close()
             self.second_client = None
-
-
-def own_identity(target: ServerTarget) -> Identity:
-    return Identity(name=target.client_name or OUR_CLIENT_NAME)

@@ -175,8 +175,10 @@ class ServerPass:
                     return
                 skill = self._skills[selection.key]
                 await self._source.reader.gather(skill, self._store, self._count_read, selection.file)
+                # Judge it while the server works on the next ones. The cache keeps the result.
+                judged = await _judged(self._skills[selection.key], catalog)
                 if self._makes_previews:
-                    self.previews.append(await _judged(self._skills[selection.key], catalog))
+                    self.previews.append(judged)
 
         async with asyncio.TaskGroup() as group:
             for _ in range(min(len(wanted), client.target.concurrency)):

@@ -8,11 +8,10 @@ from itertools import permutations
 
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.inspection.queue import Stopped
-from inspector.inspection.run.live_server import STOPPED
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.pair import Tenant, TenantPair
 from inspector.model.evidence.capture import Capture
-from inspector.model.evidence.replies import Failure
+from inspector.model.evidence.replies import STOPPED, Failure
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.masker import Masker
 from inspector.model.results.result import Result

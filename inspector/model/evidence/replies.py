@@ -157,3 +157,6 @@ class Read:
     @property
     def uri(self) -> str:
         return str(self.reply.params["name" if self.reply.method == "prompts/get" else "uri"])
+
+
+STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")

@@ -78,6 +78,7 @@ class Client:
         self._rpc: JsonRpc | None = None
         self._failure_to_open: Failure | None = None
         self._closed = asyncio.Event()
+        self._opening_early: asyncio.Task[Failure | None] | None = None
         self._uses_login_path = False
         self._listening: asyncio.Task[None] | None = None
         self._subscribing: asyncio.Task[None] | None = None
@@ -97,6 +98,10 @@ class Client:
         if self._rpc is None:
             return ()
         return tuple(self._rpc.strays.values())
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._recorder.secrets
 
     @property
     def signed_in(self) -> bool:
@@ -146,11 +151,22 @@ class Client:
         self._closed.set()
         if self._rpc:
             await self._rpc.close()
+        if self._opening_early:
+            await asyncio.wait([self._opening_early])
 
     # Connecting
 
+    def open_early(self) -> None:
+        """Begin to connect in the background. `open` then waits for the outcome."""
+        self._opening_early = asyncio.create_task(self._open(listens=True))
+
     async def open(self, *, listens: bool = True) -> Failure | None:
         """Connect and complete the handshake. Return the failure, if any."""
+        if self._opening_early:
+            return await self._opening_early
+        return await self._open(listens=listens)
+
+    async def _open(self, *, listens: bool) -> Failure | None:
         await self._load_transport()
         outcome = await self._connect()
         if isinstance(outcome, Failure) and self._may_be_sse(outcome):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector import __version__
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
-from inspector.model.settings.target import OUR_CLIENT_NAME, Era
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.values import Json
 
 
@@ -37,3 +37,7 @@ class Identity:
 
 
 DEFAULT_IDENTITY = Identity()
+
+
+def own_identity(target: ServerTarget) -> Identity:
+    return Identity(name=target.client_name or OUR_CLIENT_NAME)

@@ -3,8 +3,8 @@
 import asyncio
 
 from inspector.checks.judge import judge
-from inspector.inspection import inspect_once
 from inspector.inspection.run.edit_search import CaptureEditSearch
+from inspector.inspection.session import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.store.snapshots import open_snapshot, save_snapshot

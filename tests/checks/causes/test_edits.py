@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from inspector.checks.causes.drift.edits import search
 from inspector.checks.judge import judge
-from inspector.inspection import Selection, Session
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.edits import Budget, Splice

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.inspection import inspect_once
+from inspector.inspection.session import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import Era, ServerTarget

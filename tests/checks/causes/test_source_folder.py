@@ -9,7 +9,7 @@ import pytest
 
 from inspector.checks.apply_policy import next_baseline
 from inspector.checks.judge import judge
-from inspector.inspection import Session
+from inspector.inspection.session import Session
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import UNNAMED_SERVER, Baseline, FindingId, Ignore

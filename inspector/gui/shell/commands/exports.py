@@ -8,8 +8,8 @@ from inspector.gui.dialogs.prompts import choose_destination, choose_folder
 from inspector.gui.shell.pages import Pages
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
-from inspector.inspection import Stopped
 from inspector.inspection.pull import Pulled, gaps_of
+from inspector.inspection.queue import Stopped
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Comparison

@@ -14,7 +14,7 @@ from inspector.gui.shell.pages import Pages
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Branch
 from inspector.gui.worker import Worker
-from inspector.inspection import Selection
+from inspector.inspection.state import Selection
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.marks import Decision, MarkState, ReviewMark

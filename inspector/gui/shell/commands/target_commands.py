@@ -15,7 +15,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
-from inspector.inspection import Selection
+from inspector.inspection.state import Selection
 from inspector.inspection.watch.roots import watch_roots
 from inspector.model import uris
 from inspector.model.errors import InputError

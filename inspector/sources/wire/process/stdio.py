@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from collections.abc import Mapping
 from typing import cast
 
@@ -33,6 +34,7 @@ _GRACE_SECONDS = 0.3
 _EXIT_SECONDS = 2.0  # the same as in the official SDKs
 _STDERR_LINES_PER_CHUNK = 1000
 _SILENCE_SECONDS = 3.0  # after a command says that it listens on a port
+_PIPE_BYTES = limits.MIB  # the most that Linux allows by default
 _MAX_STARTUP_LINES = 200  # that are searched for that
 
 
@@ -72,6 +74,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     async def _spawn(self, launch: Launch) -> None:
         self._child = await start_child(self._target, launch, self)
         self._stdin = cast(asyncio.WriteTransport, self._child.process.get_pipe_transport(_STDIN))
+        _enlarge(self._child.process.get_pipe_transport(_STDOUT))
 
     async def send(self, call: Call) -> None:
         if not self._stdin.is_closing():
@@ -206,3 +209,12 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
                     await wait_for(self._exited, native.EXIT_GRACE_SECONDS)
             finally:
                 await self._child.end(self._exited, cleaned_up=self._exited)
+
+
+def _enlarge(stdout: asyncio.BaseTransport | None) -> None:
+    """Enlarge the pipe where that is possible, so that the server can keep writing while we check a file."""
+    if sys.platform == "linux" and stdout:
+        import fcntl
+
+        with contextlib.suppress(OSError, ValueError):  # the user's quota is used up, or the pipe has closed
+            fcntl.fcntl(stdout.get_extra_info("pipe"), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
