@@ -5,6 +5,9 @@ import threading
 import weakref
 
 from inspector.model.evidence.blobs import digest_of
+from inspector.model.limits import MIB
+
+_BUFFER_BYTES = 2 * MIB
 
 
 class TemporaryBlobs:
@@ -15,24 +18,39 @@ class TemporaryBlobs:
         weakref.finalize(self, self._file.close)
         self._spans: dict[str, tuple[int, int]] = {}
         self._end = 0
+        self._unwritten: dict[str, bytes] = {}  # the newest contents, which the checks ask for next
+        self._unwritten_bytes = 0
         self._lock = threading.Lock()
 
     def put(self, content: bytes) -> str:
         digest = digest_of(content)
         with self._lock:
             if digest not in self._spans:
-                self._file.seek(self._end)
-                rest = memoryview(content)
-                while rest:
-                    rest = rest[self._file.write(rest) :]
-                self._spans[digest] = (self._end, len(content))
-                self._end += len(content)
+                start = self._end + self._unwritten_bytes
+                if self._unwritten_bytes + len(content) > _BUFFER_BYTES:
+                    self._write(b"".join([*self._unwritten.values(), content]))
+                else:
+                    self._unwritten[digest] = content
+                    self._unwritten_bytes += len(content)
+                self._spans[digest] = (start, len(content))
         return digest
 
+    def _write(self, contents: bytes) -> None:
+        """Append to the file. If the disk is full, the unwritten contents stay in memory."""
+        self._file.seek(self._end)
+        rest = memoryview(contents)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+        self._end += len(contents)
+        self._unwritten.clear()
+        self._unwritten_bytes = 0
+
     def get(self, digest: str | None) -> bytes | None:
-        if (span := self._spans.get(digest or "")) is None:
+        if digest is None or (span := self._spans.get(digest)) is None:
             return None
         with self._lock:
+            if digest in self._unwritten:
+                return self._unwritten[digest]
             self._file.seek(span[0])
             return self._file.read(span[1])
 

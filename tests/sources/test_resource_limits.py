@@ -218,7 +218,7 @@ def test_aliases_that_multiply(inspect, greeter):
 
 @posix_only("it limits the size of files")
 def test_full_disk(inspect, greeter):
-    greeter.files["greet/notes.md"] = b"x" * 100_000
+    greeter.files["greet/notes.md"] = b"x" * 3_000_000
     assert "could not be saved" in said(inspect(*arguments(greeter.stdio()), file_size=50_000))
 
 
