@@ -17,7 +17,7 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     kept = reply
     if contents:
         result = {**reply.result, "contents": [_elided(item) for item in contents]}
-        kept = replace(reply, result=result)
+        kept = Reply(reply.method, reply.params, result, None, reply.exchange)  # `replace` is slow
     if member(reply.result, "resultType") == "input_required":
         return Read(kept, problem=ReadProblem.INPUT_REQUIRED)
     if not contents:
@@ -26,9 +26,10 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     if item is None:
         return Read(kept, problem=ReadProblem.OTHER_URI)
 
-    content = _bytes_of(item)
+    text = string(item, "text")
+    content = _bytes_of(text, string(item, "blob"))
     mime_type = string(item, "mimeType")
-    as_blob = string(item, "text") is None
+    as_blob = text is None
     if isinstance(content, ReadProblem):
         return Read(kept, as_blob=as_blob, mime_type=mime_type, problem=content)
     try:
@@ -64,9 +65,7 @@ def _item_for(uri: str, contents: list[Json]) -> Json:
     return None
 
 
-def _bytes_of(item: Json) -> bytes | ReadProblem:
-    text = string(item, "text")
-    blob = string(item, "blob")
+def _bytes_of(text: str | None, blob: str | None) -> bytes | ReadProblem:
     payloads = []
     try:
         if text is not None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import unicodedata
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from urllib.parse import quote, unquote
 
@@ -14,6 +14,7 @@ from inspector.model.values import Json, items, member, same, string
 from inspector.sources.decode_read import read_of, read_of_prompt
 from inspector.sources.paging import follow_pages
 from inspector.sources.wire.client import Client
+from inspector.sources.wire.workers import WorkerPool
 
 # Two tries in a row reach both instances behind a round-robin load balancer.
 _RETRIES_OF_A_REFUSED_READ = 2
@@ -26,6 +27,7 @@ class SkillReader:
     def __init__(self, client: Client, blobs: Blobs) -> None:
         self.client = client
         self.blobs = blobs
+        self.pool = WorkerPool(client.target.concurrency)
         self._bytes_in_flight = 0
         self._read_finished = asyncio.Event()
 
@@ -80,21 +82,29 @@ class _Gathering:
     def __init__(self, reader: SkillReader, skill: Skill, on_read: Callable[[], None]) -> None:
         self._reader = reader
         self._client = reader.client
+        self._pool = reader.pool
         self._skill = skill
         self._on_read = on_read
         self._rows = {row.uri: row for row in reversed(skill.entry.rows)}
         self._reads = dict(skill.reads)
         self._rereads = dict(skill.rereads)
         self._respellings = dict(skill.respellings)
+        self._fresh = skill.fresh
 
     def evidence(self) -> Skill:
-        return replace(self._skill, reads=self._reads, rereads=self._rereads, respellings=self._respellings)
+        return replace(
+            self._skill,
+            reads=self._reads,
+            rereads=self._rereads,
+            respellings=self._respellings,
+            fresh=self._fresh,
+        )
 
     async def read_all(self) -> None:
         listed = self._skill.file_uris()
-        await asyncio.gather(self._for_each(listed, self._read), self.walk())
+        await self._pool.for_each(listed, self._read, meanwhile=self.walk)
         known = set(listed)
-        await self._for_each([uri for uri in self._skill.file_uris() if uri not in known], self._read)
+        await self._pool.for_each([uri for uri in self._skill.file_uris() if uri not in known], self._read)
         await self._refetch_entry()
 
     async def read_one(self, uri: str) -> None:
@@ -103,15 +113,6 @@ class _Gathering:
         await self._read(uri)
         if uri in self._rereads:
             await self._refetch_entry()
-
-    async def _for_each(self, wanted: list[str], step: Callable[[str], Awaitable[None]]) -> None:
-        queue = iter(wanted)
-
-        async def work() -> None:
-            for uri in queue:
-                await step(uri)
-
-        await asyncio.gather(*(work() for _ in range(min(len(wanted), self._client.target.concurrency))))
 
     async def _read(self, uri: str) -> None:
         if self._client.failure:
@@ -148,12 +149,15 @@ class _Gathering:
     async def _refetch_entry(self) -> None:
         """Fetch the entry again after the reads, to distinguish a stale listing from a lasting mismatch."""
         skill = self._skill
-        if skill.found is Found.DRAFT or not skill.entry.uri or self._client.failure:
-            return
-        fresh = await self._client.request("skills/get", {"uri": skill.entry.uri})
+        if skill.found is not Found.DRAFT and skill.entry.uri and not self._client.failure:
+            await self._pool.for_each([skill.entry.uri], self._get_entry)
+
+    async def _get_entry(self, uri: str) -> None:
+        skill = self._skill
+        fresh = await self._client.request("skills/get", {"uri": uri})
         if same(member(fresh.result, "skill"), skill.entry.raw) and not _has_float_size(fresh):
-            fresh = replace(fresh, result=fresh.result | {"skill": skill.entry.raw})  # save memory
-        self._skill = replace(self._skill, fresh=fresh)
+            fresh.result["skill"] = skill.entry.raw  # save memory
+        self._fresh = fresh
 
     async def walk(self) -> None:
         root = self._skill.entry.root
@@ -181,7 +185,7 @@ class _Gathering:
                 failures.append(failure)
 
         for _ in range(limits.DIRECTORY_DEPTH):
-            await self._for_each(level, read_directory)
+            await self._pool.for_each(level, read_directory)
             level = [*_new_folders([page for uri in level for page in pages.get(uri, ())], root, seen)]
             if failures or not level:
                 break

@@ -36,6 +36,7 @@ class Call:
 
     _clock: asyncio.Timeout | None = None
     _seconds: float | None = None
+    _deadline: float | None = None  # in the event loop's time, while no timer is set for it
     _waiter: asyncio.Future[None] | None = None
 
     @property
@@ -56,10 +57,20 @@ class Call:
         self._waiter = asyncio.get_running_loop().create_future()
         return self._waiter
 
-    def time_limit(self, seconds: float | None) -> asyncio.Timeout:
+    def time_limit(self, seconds: float | None, *, sets_timer: bool = True) -> asyncio.Timeout:
+        """Return the call's timeout. Without `sets_timer`, it takes effect only after `set_timer`."""
         self._seconds = seconds
-        self._clock = asyncio.timeout(seconds)
+        deadline = None if seconds is None else asyncio.get_running_loop().time() + seconds
+        if sets_timer:
+            self._clock = asyncio.Timeout(deadline)
+        else:
+            self._clock = asyncio.Timeout(None)
+            self._deadline = deadline
         return self._clock
+
+    def set_timer(self) -> None:
+        if self._deadline is not None:
+            self._expire_in(self._deadline - asyncio.get_running_loop().time())
 
     def stop_clock(self) -> None:
         """Suspend the timeout, since a sign-in takes as long as the user needs."""
@@ -76,6 +87,7 @@ class Call:
         self._expire_in(0)
 
     def _expire_in(self, seconds: float | None) -> None:
+        self._deadline = None
         if self._clock is None or self._clock.expired():
             return
         if seconds is None:

@@ -288,16 +288,20 @@ class Client:
     async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
         """Send a request, retrying if throttled or the session expired. `tools/call` raises `InputError`."""
         refuse_tool_call(method)
-        if any(isinstance(value, str) and _LONE_SURROGATE.search(value) for value in params.values()):
-            return Reply(method, params, failure=_UNSENDABLE)
+        for value in params.values():
+            if isinstance(value, str) and not value.isascii() and _LONE_SURROGATE.search(value):
+                return Reply(method, params, failure=_UNSENDABLE)
         rpc = self._connected()
-        async with self._slots:
+        await self._slots.acquire()  # `async with` costs two more coroutines
+        try:
             terms = rpc.terms
             reply = (await self.pacing.ask(rpc, method, params, terms)).reply
             if reply.failure and terms.session_id:
                 reply = await self._retry_in_new_session(reply, terms)
             elif _request_state(reply) is not None:
                 reply = await self._continue(reply)
+        finally:
+            self._slots.release()
         self._count_unanswered(reply.failure)
         return reply
 

@@ -52,6 +52,7 @@ class JsonRpc:
         self._recorder = recorder
         self._modern_meta = identity.modern_meta
         self._pending: dict[int, Call] = {}
+        self._timer_check: asyncio.TimerHandle | None = None
         self._abandoned: set[int] = set()
         self._server_requests = 0
         self._background: set[asyncio.Task[None]] = set()
@@ -137,7 +138,10 @@ class JsonRpc:
         if self.ended.is_set():
             call.settle(failure=self.failure or CLOSED_BY_US)
             return
-        time_limit = call.time_limit(seconds)
+        time_limit = call.time_limit(seconds, sets_timer=False)
+        if self._timer_check is None:
+            loop = asyncio.get_running_loop()
+            self._timer_check = loop.call_later(self.target.timeout / 2, self._set_timers)
         self._pending[call.number] = call
         try:
             async with time_limit:
@@ -154,10 +158,17 @@ class JsonRpc:
         finally:
             del self._pending[call.number]
             call.settle(failure=_ABANDONED)
-            self._recorder.finish_failure(call)
-            call.failure = call.failure and throttling.recognize(call.failure)
+            if call.failure:
+                self._recorder.finish_failure(call)
+                call.failure = throttling.recognize(call.failure)
             self._recorder.record(call)
         self.raise_internal_error()
+
+    def _set_timers(self) -> None:
+        """Give each pending call its timer. Most calls end before this, and never need one."""
+        self._timer_check = None
+        for call in self._pending.values():
+            call.set_timer()
 
     def _error_in_body(self, failure: Failure, call: Call) -> Failure:
         """Return the JSON-RPC error in the body of an HTTP error, if there is one, since it says more."""
@@ -298,6 +309,8 @@ class JsonRpc:
     def _wake_all(self) -> None:
         self.ended.set()
         self.changed.set()
+        if self._timer_check:
+            self._timer_check.cancel()
         for call in self._pending.values():
             call.interrupt(self.failure or CLOSED_BY_US)
 

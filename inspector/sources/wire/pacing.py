@@ -55,7 +55,8 @@ class Pacing:
         """Send a message, and retry while it is throttled. If that never stops, end the connection."""
         refusals = 0
         while True:
-            await self.wait_for_turn(rpc.ended)
+            if self._is_slowed():
+                await self.wait_for_turn(rpc.ended)
             sent_at = time.monotonic()
             call = await send_once()
             if rpc.ended.is_set():
@@ -70,10 +71,11 @@ class Pacing:
                 return call
             refusals += 1
 
+    def _is_slowed(self) -> bool:
+        return bool(self._interval or self._backoff) or self._resume_at >= time.monotonic()
+
     async def wait_for_turn(self, ended: asyncio.Event) -> None:
         """Wait until the next request is due, or the connection has ended."""
-        if not self._interval and self._resume_at < time.monotonic() and not self._backoff:
-            return
         async with self._queue:
             while not ended.is_set():
                 now = time.monotonic()

@@ -48,6 +48,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         self._receiver = receiver
         self._spawning: asyncio.Task[None] | None = None
         self._child: Child | None = None
+        self._unsent: list[bytes] = []
         self._line = bytearray()
         self._stderr_line = b""
         self._stderr_start = recorder.monitor.log.total
@@ -77,8 +78,19 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         _enlarge(self._child.process.get_pipe_transport(_STDOUT))
 
     async def send(self, call: Call) -> None:
-        if not self._stdin.is_closing():
-            self._stdin.write(call.request + b"\n")
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(call.request)
+
+    def _flush(self) -> None:
+        """Write the messages of one turn of the event loop together, since each write wakes the server."""
+        messages, self._unsent = self._unsent, []
+        if messages and not self._stdin.is_closing():
+            self._stdin.write(b"\n".join(messages) + b"\n")
+
+    def _close_stdin(self) -> None:
+        self._flush()
+        self._stdin.close()
 
     def first_stderr(self) -> str:
         log = self._recorder.monitor.log
@@ -192,7 +204,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         """Close the server's stdin, and give it time to exit on its own."""
         self._is_closing = True
         if self._child:
-            self._stdin.close()
+            self._close_stdin()
             await wait_for(self._exited, _EXIT_SECONDS)
             self._has_waited_for_exit = True
 
@@ -205,7 +217,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         with contextlib.closing(self._child):
             try:
                 if not self._has_waited_for_exit:
-                    self._stdin.close()
+                    self._close_stdin()
                     await wait_for(self._exited, native.EXIT_GRACE_SECONDS)
             finally:
                 await self._child.end(self._exited, cleaned_up=self._exited)
