@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import tomllib
 
 import pytest
 
@@ -126,3 +127,18 @@ def test_init_refuses_a_variable_that_a_client_sends_as_text(tmp_path):
     ran = run_cli("init", "--config", ".mcp.json", "a", cwd=tmp_path)
     assert ran.returncode == 2 and "would expand ${env:HOME}" in ran.stderr
     assert not (tmp_path / FILE).exists()
+
+
+def test_init_leaves_top_level_keys_after_a_dotted_server_where_they_are(tmp_path):
+    append(tmp_path, 'servers.a.command = "a"\nstrict = true')
+    assert run_cli("init", "--", "node", "b.js", cwd=tmp_path).returncode == 0
+    assert tomllib.loads((tmp_path / FILE).read_text()) == {
+        "servers": {"a": {"command": "a"}, "local": {"command": ["node", "b.js"]}},
+        "strict": True,
+    }
+
+
+def test_init_cannot_add_to_an_inline_table(tmp_path):
+    append(tmp_path, 'servers = { a = { command = "a" } }')
+    ran = run_cli("init", "--", "node", "b.js", cwd=tmp_path)
+    assert ran.returncode == 2 and "Begin each with [servers.NAME]" in ran.stderr

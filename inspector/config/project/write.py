@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable
 
 from inspector.config.project.file import FORMAT_VERSION, RunSettings
 from inspector.config.servers.variables import without_passed_values
+from inspector.model.errors import InputError
 from inspector.model.settings.declare import Setting, ValueKind
 from inspector.model.settings.target import SETTINGS, ServerTarget
 
@@ -28,8 +30,9 @@ def new_project(folder: Path, settings: RunSettings, ignored_rules: Collection[s
 
 
 def with_server(text: str, folder: Path, target: ServerTarget, settings: RunSettings) -> str:
-    """Add a server to a project file's text. `target` has no secrets; `settings` apply only to it."""
-    document = tomlkit.parse(text)
+    """Append a server to a project file's text. `target` has no secrets; `settings` apply only to it."""
+    if isinstance(tomlkit.parse(text).get("servers"), InlineTable):
+        raise InputError("No server can be added to `servers = { … }`. Begin each with [servers.NAME].")
     table = tomlkit.table()
     for key, value in {**_server(target, folder), **_settings(settings, folder)}.items():
         if isinstance(value, dict):
@@ -38,8 +41,8 @@ def with_server(text: str, folder: Path, target: ServerTarget, settings: RunSett
             table[key] = pairs
         else:
             table[key] = value
-    document.setdefault("servers", tomlkit.table(is_super_table=True))[target.name] = table
-    return tomlkit.dumps(document)
+    # Inserted anywhere else, the table could capture top-level keys that follow it.
+    return f"{text.rstrip()}\n\n{tomlkit.dumps({'servers': {target.name: table}})}".lstrip()
 
 
 def _settings(settings: RunSettings, folder: Path) -> dict[str, Any]:
