@@ -8,13 +8,15 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
 from inspector.model.command_lines import expand_home, split_command, split_variables
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, check_locale
 from inspector.model.secrets.detect import MASK, masked_command, masked_url
 from inspector.model.settings.oauth import check_oauth
 from inspector.model.settings.target import (
+    COMMAND_SETTINGS,
     DEMO,
     GIT_PREFIX,
     NEXT_DEMO,
+    PATH_SETTINGS,
     PathTarget,
     ServerTarget,
     Target,
@@ -172,5 +174,11 @@ def checked(target: ServerTarget) -> ServerTarget:
             raise InputError(f"The value of the header {name} has a line break, or a space at one end.")
     if target.client_name and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", target.client_name):
         raise InputError("The client name is sent in a header, so it must be plain ASCII on one line.")
+    for setting in (*COMMAND_SETTINGS, *PATH_SETTINGS):
+        value = setting.value_in(target)
+        for part in value if isinstance(value, tuple) else (value,):
+            check_locale(str(part), f"The setting “{setting.label}”")
+    for name, value in target.env.items():
+        check_locale(name + value, f"The variable {name}")
     check_oauth(target.oauth)
     return target

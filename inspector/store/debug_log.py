@@ -1,5 +1,6 @@
 """Handles an internal error: one plain message, and a masked log for a bug report."""
 
+import errno
 import platform
 import sys
 import traceback
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from inspector import __version__
 from inspector.model.command_lines import join_command
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, check_locale
 from inspector.model.secrets.detect import credentials_in_command, masked_command
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
@@ -21,6 +22,10 @@ def report_internal_error(error: BaseException) -> str:
     """Write the debug log, and return the message for the user."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    try:
+        _check_system(error)
+    except InputError as problem:
+        return str(problem)
     message = (
         f"Skills Inspector hit an internal error ({type(error).__name__}). It is not the server's fault."
     )
@@ -29,6 +34,15 @@ def report_internal_error(error: BaseException) -> str:
     except (InputError, OSError) as problem:
         return f"{message} Its debug log could not be written: {problem}"
     return f"{message} Please report it, with the debug log {path}, in which secrets are masked."
+
+
+def _check_system(error: BaseException) -> None:
+    """Raise `InputError` for a problem that any use of a path can run into, and that is no bug of ours."""
+    if isinstance(error, UnicodeEncodeError):
+        check_locale(error.object, "A path or a command")
+    cause = error.__context__  # before Python 3.13, `Path.resolve` turns a loop into a `RuntimeError`
+    if isinstance(error, RuntimeError) and isinstance(cause, OSError) and cause.errno == errno.ELOOP:
+        raise InputError(printable(f"The symbolic links in {cause.filename} form a loop."))
 
 
 def saved_logs() -> list[Path]:

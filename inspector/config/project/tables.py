@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import assert_never
 
 from inspector.model.command_lines import expand_home, split_command
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, check_locale
 from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
 from inspector.model.text import shorten
 from inspector.model.values import Json
@@ -167,6 +167,7 @@ class TomlTable:
         """Resolve a path, with either slash, from the file's folder. If it has a variable, do so later."""
         if "\0" in path:
             raise self.error(key, "contains a NUL character")
+        check_locale(path, f"In {self._file}, `{self._dotted(key)}`")
         expanded = expand_home(path.replace("\\", "/"))
         if "${" in expanded:
             return Path(expanded)

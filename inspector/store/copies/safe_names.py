@@ -5,7 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
-from inspector.model.errors import InputError
+from inspector.model.errors import InputError, check_locale
 from inspector.model.text import one_line
 
 # Controls, invisible formatting, surrogates and line separators: they disguise a name.
@@ -54,6 +54,7 @@ def check_names(paths: Iterable[list[str]]) -> None:
             reason = why_unsafe(part)
             if reason:
                 raise InputError(f"{one_line(path)} is not a safe name for a file: {reason}.")
+            check_locale(part, f"The name {path}")
             first = spellings.setdefault(folded(path), path)
             if first != path:
                 raise InputError(f"{path} and {first} would be one file on many systems.")
