@@ -23,7 +23,11 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
         if windows:
             words = mslex.split(text.strip(), like_cmd=False)
         else:
-            words = shlex.split(text.replace("\\\n", ""))
+            lexer = shlex.shlex(text.replace("\\\n", ""), posix=True)
+            lexer.whitespace += "\N{NO-BREAK SPACE}"  # as in a command that was copied from a web page
+            lexer.whitespace_split = True
+            lexer.commenters = ""
+            words = list(lexer)
     except ValueError as error:
         raise InputError(f"The command cannot be parsed: {str(error).lower()}.") from error
     for word in words:

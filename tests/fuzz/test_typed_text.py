@@ -70,6 +70,11 @@ def test_a_command_line_gives_back_the_words_that_it_was_made_of(words):
     assert split_command(mslex.join(words, for_cmd=False), windows=True) == words
 
 
+@pytest.mark.parametrize("windows", [True, False])
+def test_a_pasted_no_break_space_separates_words_unless_it_is_quoted(windows):
+    assert split_command('npm\xa0run "a\xa0b" #c', windows=windows) == ["npm", "run", "a\xa0b", "#c"]
+
+
 def test_a_git_address_stays_in_its_repository_and_opens_again(tmp_path):
     write_tree(tmp_path, {".git/HEAD": b""})
 
