@@ -1,6 +1,5 @@
 """Turns a command's arguments and options into a target and a policy."""
 
-import difflib
 import math
 import os
 from collections.abc import Callable, Collection
@@ -20,7 +19,7 @@ from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_command
 from inspector.model.settings.declare import AppliesTo, Risk, Setting, ValueKind
 from inspector.model.settings.target import ServerTarget, Target, with_settings
-from inspector.model.text import one_line
+from inspector.model.text import no_such_name, one_line
 from inspector.sources import targets
 from inspector.system import native
 
@@ -38,9 +37,7 @@ def check_name(name: str, names: Collection[str], what: str) -> str:
     """Return the name if it is one of `names`. Otherwise raise a usage error with a suggestion."""
     if name in names:
         return name
-    close = difflib.get_close_matches(name, names, 1) or [each for each in names if name in each.split("-")]
-    hint = f"Did you mean {' or '.join(close)}?" if close else f"Choose from: {', '.join(names)}."
-    raise click.UsageError(one_line(f"There is no {what} named {name}. {hint}"))
+    raise click.UsageError(f"There is {no_such_name(name, names, what)}")
 
 
 def ignored_rules(options: Options) -> frozenset[str]:

@@ -25,7 +25,7 @@ def servers(context: click.Context) -> None:
     from inspector.config.servers.saved_servers import saved_servers
 
     if not context.invoked_subcommand:
-        lines = [f"{saved.public.name:<24}{masked_address(saved.public)}" for saved in saved_servers()]
+        lines = [f"{saved.public.name:<22}  {masked_address(saved.public)}" for saved in saved_servers()]
         click.echo(
             "\n".join(map(one_line, lines))
             or "No servers are saved. Try `skills-inspector servers add --help`."

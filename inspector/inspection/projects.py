@@ -1,6 +1,5 @@
 """Applies a project file to a run: resolves a server's name, and chooses the policy."""
 
-import difflib
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Basel
 from inspector.model.results.result import Policy
 from inspector.model.secrets.callers import caller_of
 from inspector.model.settings.target import ServerTarget, Target, is_demo, map_paths
+from inspector.model.text import no_such_name
 from inspector.sources import targets
 
 
@@ -59,11 +59,8 @@ def project_at(folder: Path) -> Project | None:
 
 
 def _check_name(name: str, names: Collection[str], what: str, project: Project) -> None:
-    if name in names:
-        return
-    close = difflib.get_close_matches(name, names, 1)
-    hint = f" Did you mean {close[0]}?" if close else ""
-    raise InputError(f"In {project.path}, there is no {what} named {name}.{hint}")
+    if name not in names:
+        raise InputError(f"In {project.path}, there is {no_such_name(name, names, what)}")
 
 
 def server_of(template: ServerTarget) -> ServerTarget:

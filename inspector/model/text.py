@@ -1,5 +1,6 @@
 """Text formatting that all front ends share, including the escaping of control characters."""
 
+import difflib
 import re
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -52,6 +53,17 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     if len(names) > most:
         return f"{shown} and {len(names) - most:,} more"
     return shown
+
+
+def no_such_name(name: str, names: Collection[str], what: str) -> str:
+    """Complete "There is …" for an unknown name, and suggest known ones."""
+    text = f"no {what} named {name}."
+    close = difflib.get_close_matches(name, names, 1) or [each for each in names if name in each.split("-")]
+    if close:
+        text += f" Did you mean {' or '.join(close)}?"
+    elif names:
+        text += f" Choose from: {some_of(list(names), 20)}."
+    return one_line(text)
 
 
 def first_lines(lines: Sequence[str], most: int) -> list[str]:

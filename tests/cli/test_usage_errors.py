@@ -46,3 +46,12 @@ def test_a_library_that_qt_cannot_load_is_named(tmp_path):
     assert done.returncode == 3 and done.stderr.startswith("The window cannot start: ")
     # A machine with no X11 lacks an earlier one.
     assert "libxcb-icccm.so.4" in done.stderr or "cannot open shared object file" in done.stderr
+
+
+def test_removing_a_server_when_none_is_saved_offers_no_choice():
+    assert run_cli("servers", "remove", "a").stderr.endswith("There is no saved server named a.\n")
+
+
+def test_a_long_name_of_a_saved_server_is_apart_from_its_address():
+    run_cli("servers", "add", "a" * 30, "--", "node")
+    assert run_cli("servers").stdout.split() == ["a" * 30, "node"]

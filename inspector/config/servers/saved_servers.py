@@ -73,7 +73,7 @@ def saved_servers() -> list[SavedServer]:
     path = _file()
     try:
         document = strict_json.load_file(path.read_bytes())
-        if document["format_version"] > FORMAT_VERSION:
+        if int(document["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer Skills Inspector. Update to use it.")
         return [
             SavedServer(_decoded(row["server"]), bool(row["has_secrets"]), row) for row in document["servers"]
@@ -82,7 +82,7 @@ def saved_servers() -> list[SavedServer]:
         return []
     except KeyError as error:
         raise _damaged(path, f"{error} is missing") from error
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError, TypeError, OverflowError) as error:
         raise _damaged(path, str(error)) from error
 
 
