@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 _APPLICATION_ID = int.from_bytes(b"SkIn")
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, zlib.error)
 _TABLES = (
     "captures (id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT, summary TEXT, evidence BLOB)",
     "blobs (digest TEXT PRIMARY KEY, content BLOB)",
@@ -91,7 +92,7 @@ class Archive:
         """Report a stored value of the wrong shape as a damaged file."""
         try:
             yield
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error) as error:
+        except _DAMAGE as error:
             raise InputError(f"{self._path} is damaged: {error}.") from error
 
 

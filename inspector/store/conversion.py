@@ -8,6 +8,7 @@ Import this only when something is saved or opened: most runs do neither, and ca
 
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from cattrs import Converter
@@ -26,6 +27,9 @@ def new_converter(*, detailed_validation: bool) -> Converter:
     converter.register_unstructure_hook(datetime, datetime.isoformat)
     converter.register_unstructure_hook_func(lambda kind: kind is Any, lambda value: value)
     return converter
+
+
+shared_converter = cache(new_converter)  # for callers that register no hooks
 
 
 def _text(value: Json, _: object = str) -> str:

@@ -91,9 +91,9 @@ class MarkStore:
         return self.path.exists() and self.path.stat().st_size > 0
 
     def _read(self, opened: archive.Archive) -> list[ReviewMark]:
-        from inspector.store.conversion import new_converter  # it loads cattrs, which is slow
+        from inspector.store.conversion import shared_converter  # it loads cattrs, which is slow
 
-        converter = new_converter(detailed_validation=False)
+        converter = shared_converter(detailed_validation=False)
         with self._lock, opened.detecting_damage():
             self._known = {
                 text: self._known.get(text) or converter.structure(json.loads(text), ReviewMark)

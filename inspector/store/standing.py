@@ -59,15 +59,13 @@ class Standing:
 
     @classmethod
     def decode(cls, text: str) -> "Standing":
-        """Raise `ValueError`, `TypeError` or `LookupError` if the text is damaged."""
+        """Damaged text raises one of the errors that `Archive.detecting_damage` catches."""
+        from inspector.store.conversion import shared_converter  # it loads cattrs, which is slow
+
         stored = json.loads(text)
         if stored["format_version"] > FORMAT_VERSION:
             raise ValueError("a newer Skills Inspector wrote it")
-        runs = (
-            RunSummary(**run | {"started": datetime.fromisoformat(run["started"])}) for run in stored["runs"]
-        )
-        seen, complete = (stored[key] and datetime.fromisoformat(stored[key]) for key in ("seen", "complete"))
-        return cls(tuple(runs), seen, complete, {key: Change(each) for key, each in stored["unseen"].items()})
+        return shared_converter(detailed_validation=False).structure(stored, cls)
 
 
 def fingerprints(capture: Capture) -> dict[str, str]:

@@ -4,7 +4,6 @@ cattrs is imported on first use: it is slow to load, and most runs read no saved
 """
 
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from inspector.model.settings.target import ServerTarget
@@ -14,11 +13,10 @@ if TYPE_CHECKING:
     from cattrs import Converter
 
 
-@cache
 def _converter() -> "Converter":
-    from inspector.store.conversion import new_converter
+    from inspector.store.conversion import shared_converter
 
-    return new_converter(detailed_validation=True)
+    return shared_converter(detailed_validation=True)
 
 
 def encode(target: ServerTarget) -> Json:
