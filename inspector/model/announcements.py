@@ -1,8 +1,10 @@
 """Finds the lines of a log in which a server says where it listens."""
 
+import contextlib
 import ipaddress
 import re
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from inspector.model.command_lines import join_command
 
@@ -54,9 +56,11 @@ def announcements_in(log: str) -> list[Announcement]:
             parts = found.groupdict("")
             host = parts.get("host", "").lower()
             scheme = parts.get("scheme", "").lower() or "http"
-            announcements.append(
-                Announcement(line.strip(), scheme, _EVERY_ADDRESS.get(host, host), port, paths.get(port))
-            )
+            with contextlib.suppress(ValueError):
+                urlsplit(f"//{host}")  # raises if the brackets contain no IPv6 address
+                announcements.append(
+                    Announcement(line.strip(), scheme, _EVERY_ADDRESS.get(host, host), port, paths.get(port))
+                )
     return sorted(announcements, key=lambda each: each.path is None)
 
 

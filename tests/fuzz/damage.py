@@ -90,6 +90,12 @@ def spoil_text(text, chance, pieces=()):
     return spoilt
 
 
+def spoil_bytes(content, chance):
+    """With one byte changed, or the end cut off."""
+    at = chance.randrange(len(content))
+    return content[:at] + chance.choice([b"", *[chance.randbytes(1) + content[at + 1 :]] * 4])
+
+
 def spoil(value, chance, pieces=()):
     """A copy in which one place is missing, renamed, repeated, of another type or otherwise odd."""
     top = [copy.deepcopy(value)]

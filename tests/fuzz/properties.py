@@ -18,9 +18,9 @@ def examples(number):
 
 
 def share_of(gets_through, strategy, number):
-    """Runs a property, and gives the share of inputs for which it returned true.
+    """Run a property, and return the share of inputs for which it returned true.
 
-    A test holds that to a floor, since inputs that are all refused at once would prove little.
+    A test requires a minimum share, since inputs that are all refused at once would prove little.
     """
     outcomes = []
 
@@ -36,7 +36,7 @@ def share_of(gets_through, strategy, number):
 
 
 def check_reports(result):
-    """Every format can be written, reads back, steers no terminal and holds no secret. Gives the document."""
+    """Check that each format renders and parses, without control codes or secrets. Return the document."""
     document = verification(result)
     reports = {name: format.render(document) for name, format in FORMATS.items()}
     for report in reports.values():

@@ -1,8 +1,8 @@
-"""Archives whose names and links are odd."""
+"""Archives whose names and links are odd, or whose bytes are damaged."""
 
 from inspector.model.errors import InputError
 from inspector.sources.targets import named_target
-from tests.fuzz.damage import chances, spoil_text, utf8
+from tests.fuzz.damage import chances, spoil_bytes, spoil_text, utf8
 from tests.fuzz.properties import check_reports, share_of
 from tests.servers.scripted import skill_md
 from tests.sources.test_archives import tarred, zipped
@@ -33,3 +33,19 @@ def test_any_archive_is_read_or_refused(tmp_path):
         return bool(result.skills)
 
     assert share_of(has_skills, chances, 30) > 0.5
+
+
+def test_an_archive_with_damaged_bytes_is_read_or_refused(tmp_path):
+    members = [("a/SKILL.md", skill_md("a")), ("a/link", "SKILL.md")]
+    samples = [zipped(*members), *(tarred(*members, compression=each) for each in ("", "gz", "bz2", "xz"))]
+    path = tmp_path / "app.zip"
+
+    def has_skills(chance):
+        path.write_bytes(spoil_bytes(chance.choice([samples[0], chance.choice(samples)]), chance))
+        try:
+            return verify(named_target(str(path))).skills
+        except InputError as error:
+            assert path.name in str(error)
+            return False
+
+    assert share_of(has_skills, chances, 80) > 0.1

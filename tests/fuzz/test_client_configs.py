@@ -36,6 +36,8 @@ CONFIGS = {
     ".mcp.json": {
         "mcpServers": {"a": COMMAND | {"args": ["${CLAUDE_PLUGIN_ROOT}", "${user_config.key}"]}, "b": REMOTE}
     },
+    ".claude-plugin/plugin.json": {"mcpServers": ["./a.env", SERVERS["mcpServers"]]},
+    "mcp.json": {"mcpServers": {"a": COMMAND | {"command": "./a", "cwd": "${PLUGIN_ROOT}/a"}, "b": REMOTE}},
     ".vscode/mcp.json": {
         "inputs": [{"id": "key", "description": "Key", "password": True, "options": ["a"], "default": "a"}],
         "servers": {"a": COMMAND | {"args": ["${input:key}", "${workspaceFolder}"], "envFile": "a.env"}},
@@ -74,6 +76,7 @@ def surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("WORD", "set")
     monkeypatch.delenv("UNSET", raising=False)
     (tmp_path / "a.env").write_bytes(b"MODE=dev\n")
+    (tmp_path / "plugin.json").write_bytes(b"{}")  # so that `mcp.json` is an Agent Plugin's
 
 
 def gives_a_server(text, path=None):

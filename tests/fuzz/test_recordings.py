@@ -21,7 +21,7 @@ from tests.fuzz.properties import SECRET, check_reports, share_of
 from tests.relay.host import lines_of
 from tests.servers.scripted import LEGACY, MODERN, ScriptedServer, skill_md
 
-SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"
+DATA = Path(__file__).parents[1] / "data"
 BEGAN = 1_800_000_000.0
 PRIVATE = "what-the-user-typed"
 HOST = {"name": "some-host", "version": "1.2"}
@@ -65,7 +65,7 @@ def conversation(modern):
 
 @pytest.fixture
 def record(tmp_path):
-    """Gives the recording of these chunks, each with its stream."""
+    """Return a function that records chunks, each with its stream."""
 
     def recorded(chunks, status=0):
         file = tmp_path / "a.skillsrec"
@@ -98,7 +98,7 @@ def checked_result(file):
 
 
 @pytest.mark.parametrize("modern", [True, False])
-def test_a_damaged_conversation_is_recorded_alike_in_any_chunks_and_told(record, modern):
+def test_a_damaged_conversation_is_recorded_alike_in_any_chunks_and_reported(record, modern):
     messages = conversation(modern)
     call = {"jsonrpc": "2.0", "id": 99, "method": "tools/call", "params": {"arguments": {"a": PRIVATE}}}
 
@@ -122,8 +122,9 @@ def test_a_damaged_conversation_is_recorded_alike_in_any_chunks_and_told(record,
     assert share_of(has_skills, chances, 40) > 0.7
 
 
-def test_a_damaged_recording_is_told_or_refused(tmp_path):
-    sample = lines_of(SAMPLE)
+@pytest.mark.parametrize("name", ["recording-v1.skillsrec", "recording-v2.skillsrec"])
+def test_a_damaged_recording_is_reported_or_refused(tmp_path, name):
+    sample = lines_of(DATA / name)
     file = tmp_path / "a.skillsrec"
 
     def has_skills(chance):

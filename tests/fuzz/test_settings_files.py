@@ -31,9 +31,15 @@ PROJECT["servers"]["local"] |= {
     "pass_env": ["LEVEL?"],
     "protocol": "legacy",
     "concurrency": 2,
+    "skills": ["greet", "billing/[a-c]*"],
 }
 PROJECT["servers"]["staging"] |= {
     "url": "http://127.0.0.1:1/mcp",
+    "start": "PORT=1 npm start",
+    "samples": 3,
+    "wait": 1.5,
+    "client_cert": "client.pem",
+    "client_key": "client.key",
     "proxy": "http://127.0.0.1:2",
     "ca_file": "${CERTIFICATES:-certificates}/ca.pem",
     "oauth": {"client_id": "a", "scope": ["read"], "redirect_uri": "http://localhost:3/callback"},
@@ -53,7 +59,7 @@ def skills(tmp_path):
 
 def without_paths(server):
     """A path is written anew from the project's folder, where a space at one end of it is lost."""
-    return replace(server, cwd=None, watched=(), ca_file=None)
+    return replace(server, cwd=None, watched=(), ca_file=None, client_cert=None, client_key=None)
 
 
 def test_a_project_file_gives_servers_and_a_policy_that_work(tmp_path, monkeypatch, skills):
