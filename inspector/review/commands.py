@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from inspector.review.matches import ReviewMatch
+from inspector.review.searching import AnyOf
 
 # Inline and fenced `!` commands. Claude Code runs them wherever they appear, even in a code block.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")
@@ -23,8 +24,11 @@ _FILTER = "|".join(_FILTERS.split())
 _PATH = r"(?:sudo[ ])?(?:/usr)?(?:/bin/)?"
 _CONTINUATION = r"(?:[\\^]| `)\r?\n"
 _GAP = rf"(?:[ \t]|{_CONTINUATION})"
-_DOWNLOADER = rf"(?<![\w-])(?:{'|'.join(_DOWNLOADERS)})(?:\.exe)?(?=\(|{_GAP}++[^|\r\n])"
-_DOWNLOAD = re.compile(_DOWNLOADER, re.IGNORECASE)
+_AFTER_DOWNLOADER = rf"(?:\.exe)?(?=\(|{_GAP}++[^|\r\n])"
+_DOWNLOADER = rf"(?<![\w-])(?:{'|'.join(_DOWNLOADERS)}){_AFTER_DOWNLOADER}"
+_DOWNLOAD = AnyOf(
+    *(rf"{name}(?<![\w-]{name})" for name in _DOWNLOADERS), then=_AFTER_DOWNLOADER, ignore_case=True
+)
 _PLAIN_STAGE = re.compile(
     rf"{_PATH}(?:{_FILTER})(?:\.exe)?(?![\w=/-]|\.\w)(?!.*>\()", re.IGNORECASE | re.DOTALL
 )
@@ -78,9 +82,6 @@ def load_commands(body: str) -> Iterator[ReviewMatch]:
 
 def piped_downloads(text: str) -> Iterator[ReviewMatch]:
     """Find each download whose output is piped or substituted into a command that might run it."""
-    lowered = text.lower()
-    if not any(name in lowered for name in _DOWNLOADERS):
-        return
     scanned = listed = 0  # no text is scanned or listed twice
     for found in _DOWNLOAD.finditer(text):
         start = found.start()

@@ -25,21 +25,22 @@ _ELEMENT = (
     r"(?:[^<]|<(?!!--|/(?P=tag)\b))*+"
 )
 # Browsers treat these as comments too: `<?...?>`, `<!DOCTYPE ...>` and `<![CDATA[...]]>`.
-_DECLARATION = r"<\?(?:[^<?]|<(?!\?)|\?(?!>))++\?>|<![a-zA-Z\[](?:[^<>]|<(?!!))*+>"
+_DECLARATION = r"<(?P<declaration>\?(?:[^<?]|<(?!\?)|\?(?!>))++\?>|![a-zA-Z\[](?:[^<>]|<(?!!))*+>)"
 _DEFINITION = (
     r"^[ >]{0,8}+\[(?P<label>[^\[\]\n]{1,999}+)\]:[ \t]*+(?P<target>\S++)"
     r"(?P<title>\s{1,9}+(?:\"[^\"]*+\"|'[^']*+'|\([^()]*+\)))?(?=[ \t\r]*+$)"
 )
-_REFERENCES = r"(?:&#?\w{1,32};)++"
+_REFERENCES = r"&(?P<references>#?\w{1,32};)(?:&#?\w{1,32};)*+"
 # Code spans are matched only to skip them, because their content is displayed as written.
 _CODE_SPAN = r"\\[`<&\\]|(?P<ticks>`{1,8}+)(?!`)(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,40}+(?P=ticks)|`++"
-_HTML = rf"{_COMMENT}|(?P<element>{_ELEMENT})|(?P<declaration>{_DECLARATION})|(?P<references>{_REFERENCES})"
+# Each alternative starts with a literal, which makes the search several times faster.
+_HTML = f"{_COMMENT}|{_ELEMENT}|{_DECLARATION}|{_REFERENCES}"
 _IN_HTML = re.compile(_HTML)
 _IN_A_PARAGRAPH = re.compile(rf"{_CODE_SPAN}|{_HTML}|{_DEFINITION}", re.MULTILINE)
 _IN_UNPARSED_TEXT = re.compile(rf"{_HTML}|{_DEFINITION}", re.MULTILINE)
 _PATTERN_IN = {"html_block": _IN_HTML, "inline": _IN_A_PARAGRAPH, "tr_open": _IN_A_PARAGRAPH}
 _CODE_BLOCKS = ("fence", "code_block")
-_MARKERS = ("<!", "<?", "]:", "&", "hidden", "display")
+_MARKERS = ("<", "]", "&")
 _LABEL = re.compile(r"\[([^\[\]\n]{1,999}+)\]")
 _YAML_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*+")
 _PARSING = threading.Lock()
@@ -52,14 +53,15 @@ def invisible_characters(text: str) -> Iterator[ReviewMatch]:
 
 def in_markdown(text: str) -> list[ReviewMatch]:
     """Find comments, hidden elements, extra table cells and invisible character references outside code."""
-    lowered = text.lower()
     has_wide_row = may_have_extra_cells(text)
-    if not has_wide_row and not any(marker in lowered for marker in _MARKERS):
+    if not has_wide_row and not any(marker in text for marker in _MARKERS):
         return []
-    labels = Counter(_LABEL.findall(lowered))
+    may_define = "]:" in text
+    labels = Counter(_LABEL.findall(text.lower()) if may_define else ())
+    unparsed = _IN_UNPARSED_TEXT if may_define else _IN_HTML
     # Parsing is slow, and most texts have nothing to find even if their code is searched too.
     needs_parsing = has_wide_row or "<!--" in text
-    if not needs_parsing and not any(_in_range(_IN_UNPARSED_TEXT, text, 0, len(text), labels)):
+    if not needs_parsing and not any(_in_range(unparsed, text, 0, len(text), labels)):
         return []
     # Skip the frontmatter, where a fence in a description would turn the rest into code.
     body_start = frontmatter.body_start(text)
@@ -68,14 +70,14 @@ def in_markdown(text: str) -> list[ReviewMatch]:
     for block, start, end in _blocks(text, body_start):
         if start < reached:  # a cell of the row that has just been read
             continue
-        matches += _in_range(_IN_UNPARSED_TEXT, text, reached, start, labels)
+        matches += _in_range(unparsed, text, reached, start, labels)
         reached = end
         if block.meta.get(EXTRA_CELLS):
             matches.append(ReviewMatch(start, block.meta[EXTRA_CELLS], "table cell beyond the last column"))
         if block.type in _PATTERN_IN:
             reached = _end_of_comment(text, start, end)
             matches += _in_range(_PATTERN_IN[block.type], text, start, reached, labels)
-    return [*matches, *_in_range(_IN_UNPARSED_TEXT, text, reached, len(text), labels)]
+    return [*matches, *_in_range(unparsed, text, reached, len(text), labels)]
 
 
 def yaml_comments(document: frontmatter.Document) -> Iterator[ReviewMatch]:
@@ -96,7 +98,7 @@ def _in_range(
         parts = found.groupdict()
         if parts["comment"] and parts["comment"].strip():
             yield ReviewMatch(found.start(), parts["comment"].strip(), "HTML comment")
-        elif parts["element"] or parts["declaration"]:
+        elif parts["tag"] or parts["declaration"]:
             yield ReviewMatch(found.start(), found[0].strip(), "hidden HTML element")
         elif parts["references"]:
             yield from _in_references(found)

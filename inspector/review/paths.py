@@ -1,23 +1,30 @@
 """Finds the paths in the user's home folder, and the files of credentials, that a text names."""
 
+import functools
 import re
 from collections.abc import Iterator
 
 from inspector.review.matches import ReviewMatch
+from inspector.review.searching import AnyOf
 
 _SEGMENT = r"(?:Application(?:\\? |%20)Support|[\w.@+*-]{1,100}+)"
 _SEGMENTS = rf"(?:(?:/|\\\\?){_SEGMENT}){{1,20}}+"
-# Each alternative starts with a literal, which makes the search several times faster.
-_IN_HOME = re.compile(
-    r"(?:~(?<![\w/.~\\]~)|\$(?:HOME|\{HOME\}|env:(?:USERPROFILE|HOME)|\{?(?:os\.)?homedir\(\)\})|%USERPROFILE%"
-    r"|%(?P<windows>(?:LOCAL)?APPDATA)%|\$env:(?P<powershell>(?:LOCAL)?APPDATA))"
-    rf"\"?(?P<rest>{_SEGMENTS})"
+_IN_HOME = AnyOf(
+    r"~(?<![\w/.~\\]~)",
+    r"\$(?:HOME|\{HOME\}|env:(?:USERPROFILE|HOME)|\{?(?:os\.)?homedir\(\)\})",
+    r"%(?:USERPROFILE|(?P<windows>(?:LOCAL)?APPDATA))%",
+    r"\$env:(?P<powershell>(?:LOCAL)?APPDATA)",
+    then=rf"\"?(?P<rest>{_SEGMENTS})",
 )
 _APP_DATA = {"APPDATA": "/AppData/Roaming", "LOCALAPPDATA": "/AppData/Local"}
 # As in `Path.home() / ".aws" / "config"` and `path.join(os.homedir(), ".aws")`.
-_JOINED = re.compile(
-    r"(?:\.home\(\)|homedir\(\)|expanduser\([\"']~[\"']\)|env\.HOME|Join-Path \$(?:HOME|env:USERPROFILE))"
-    r"(?:\.joinpath\()?(?P<parts>(?:\s{0,20}[/,+]?\s{0,20}[\"'][\w./\\ @+-]{1,200}[\"']){1,20}+)"
+_JOINED = AnyOf(
+    r"\.home\(\)",
+    r"homedir\(\)",
+    r"expanduser\([\"']~[\"']\)",
+    r"env\.HOME",
+    r"Join-Path \$(?:HOME|env:USERPROFILE)",
+    then=r"(?:\.joinpath\()?(?P<parts>(?:\s{0,20}[/,+]?\s{0,20}[\"'][\w./\\ @+-]{1,200}[\"']){1,20}+)",
 )
 _PART = re.compile(r"[\"']([^\"']++)[\"']")
 _IMPORT = re.compile(r"(?:from |import[ (]|require\()[\"']\Z")  # `~/` is also an alias of a project's root
@@ -28,12 +35,12 @@ _CREDENTIAL_IN_HOME = re.compile(
     r"|[/._-](?:credentials?|secrets?|tokens?|auth|cookies|(?:api)?[_-]?keys?)(?:\.\w+)?(?:/|\Z)|\.(?:pem|p12)\Z",
     re.IGNORECASE,
 )
-_CREDENTIAL_FILE = re.compile(
+_HIDDEN_CREDENTIALS = re.compile(
     r"\.(?<![\w)\]}?*.\\-]\.)"
     r"(?:env(?:\.(?:local|dev|development|staging|prod|production))?|netrc|pgpass|pypirc|git-credentials"
     r"|ssh/id_\w{1,20}|aws/credentials)(?![\w/(-]|\.\w)"
-    r"|/(?:etc/shadow|proc/self/environ|(?:var/)?run/secrets)\b"
 )
+_SYSTEM_CREDENTIALS = re.compile(r"/(?:etc/shadow|proc/self/environ|(?:var/)?run/secrets)\b")
 _SHOWN_SEGMENTS = 3
 
 
@@ -46,7 +53,8 @@ def home_paths(text: str) -> Iterator[ReviewMatch]:
 
 def credential_paths(text: str) -> list[ReviewMatch]:
     """Find the paths where credentials are usually kept, in the home folder or elsewhere."""
-    matches = {found.start(): found[0] for found in _CREDENTIAL_FILE.finditer(text)}
+    patterns = (_HIDDEN_CREDENTIALS, _SYSTEM_CREDENTIALS)  # as one pattern, they take much longer
+    matches = {found.start(): found[0] for pattern in patterns for found in pattern.finditer(text)}
     for start, end, path in _in_home(text):
         for offset in range(start, end):
             matches.pop(offset, None)
@@ -59,6 +67,7 @@ def _holds_credentials(path: str) -> bool:
     return bool(_CREDENTIAL_IN_HOME.search(path)) and not path.endswith(".pub")
 
 
+@functools.lru_cache(maxsize=1)  # both scanners get each text in turn
 def _in_home(text: str) -> list[tuple[int, int, str]]:
     """Return the start, end and text of each path in the home folder, which is always written `~`."""
     paths = []

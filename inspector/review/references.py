@@ -76,8 +76,10 @@ class References:
                 yield stem.removesuffix(".js") + suffix
 
     def _in_named_folders(self, text: str, from_path: str) -> Iterator[str]:
-        if len(self._folders) <= _FEW_FOLDERS and not any(name in text for name in self._folders):
-            return
+        if len(self._folders) <= _FEW_FOLDERS:
+            names = [name for name in self._folders if name in text]
+            lines = text.split("\n") if names else []
+            text = "\n".join({line for name in names for line in lines if name in line})
         for written in set(_folders_in(text)):
             for folder in self._folders.get(posixpath.basename(written), ()):
                 # The path may start at the skill's root, above the root, or in one of the skill's folders.

@@ -5,47 +5,53 @@ from collections.abc import Iterator
 
 from inspector.content.links import is_markdown
 from inspector.review.matches import ReviewMatch
+from inspector.review.searching import AnyOf, ascii_lower
 
 _NAME = r"[A-Za-z_]\w{1,79}+"
 _UPPER = r"[A-Z][A-Z0-9_]{1,79}+(?!\w)"
 _ASSIGNED = r"(?P<assigned>[ \t]*+=(?![=~]))?"
 # The ways in which languages other than the shell read a variable. They mean the same in any file.
 _LOOKUPS = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?:environ|process\.env|ENV(?<!\wENV))\[[\"'](?P<name>{_NAME})[\"']\]{_ASSIGNED}",
-        r"(?:environ\.(?:get|pop|setdefault)|[gG]etenv|LookupEnv|Deno\.env\.get|ENV\.fetch|env::var"
-        rf"|GetEnvironmentVariable)\(\s*+[\"'](?P<name>{_NAME})[\"']",
-        rf"(?:process|Bun|import\.meta)\.env\??\.(?P<name>{_NAME})(?![(*]){_ASSIGNED}",
-        rf"\$\{{?[eE]nv:(?P<name>{_NAME}){_ASSIGNED}",
-        rf"[\"'](?P<name>{_NAME})[\"'] (?:not )?in os\.environ",
-    )
+    AnyOf("environ", r"process\.env", r"ENV(?<!\wENV)", then=rf"\[[\"'](?P<name>{_NAME})[\"']\]{_ASSIGNED}"),
+    AnyOf(
+        r"environ\.(?:get|pop|setdefault)",
+        "getenv",
+        "Getenv",
+        "LookupEnv",
+        r"Deno\.env\.get",
+        r"ENV\.fetch",
+        "env::var",
+        "GetEnvironmentVariable",
+        then=rf"\(\s*+[\"'](?P<name>{_NAME})[\"']",
+    ),
+    AnyOf(
+        r"process\.env", r"Bun\.env", r"import\.meta\.env", then=rf"\??\.(?P<name>{_NAME})(?![(*]){_ASSIGNED}"
+    ),
+    AnyOf(r"\$\{?[eE]nv:", then=rf"(?P<name>{_NAME}){_ASSIGNED}"),
 ]
+_IN_ENVIRON = re.compile(rf"[\"'](?P<name>{_NAME})[\"'] (?:not )?in os\.environ")
 _DESTRUCTURED = re.compile(r"\{(?P<names>[^{}]{1,1000}+)\}\s*+=\s*+process\.env\b(?![.\[])")
 _KEY = re.compile(rf"(?:\A|,)\s*+({_UPPER})")
 _IN_BATCH = re.compile(rf"%(?P<name>{_UPPER})%")
 
 _MARKED = r"[`*]{0,3}\$?(?P<name>[A-Z][A-Z0-9]{0,40}+_[A-Z0-9_]{1,60}+)(?<!_)(?![\w*<{])"
-_CALLED = r"(?:[eE]nvironment [vV]ariable|env(?:ironment)? var(?:iable)?)s?\b"
+_TERMS = ("Environment [vV]ariable", "env(?:ironment [vV]ariable|(?:ironment)? var(?:iable)?)")
+_CALLED = AnyOf(*_TERMS, then=r"s?\b")
 _SECRET = r"[A-Z][A-Z0-9_]{0,60}_(?:KEY|KEY_ID|TOKEN|SECRET|PASSWORD|CREDENTIALS)\b"
 # Markdown also asks the user for variables that only another program reads.
-_ASKED_FOR = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?<!\w){_MARKED}[`*]{{0,3}} {_CALLED}",
-        rf"{_CALLED}:? \(?{_MARKED}",
-        rf"(?:export |\$env:)(?P<name>{_SECRET}) ?=(?![\"']?\$\()",
-        r"`(?P<name>[A-Z][A-Z0-9_]{0,60}_(?:API|AUTH|ACCESS)_(?:KEY|KEY_ID|TOKEN))`",
-    )
-]
+_BEFORE_A_TERM = re.compile(rf"(?<!\w){_MARKED}[`*]{{0,3}} {_CALLED.pattern}")
+_AFTER_A_TERM = AnyOf(*_TERMS, then=rf"s?\b:? \(?{_MARKED}")
+_EXPORTED = AnyOf("export ", r"\$env:", then=rf"(?P<name>{_SECRET}) ?=(?![\"']?\$\()")
+_API_KEY = re.compile(r"`(?P<name>[A-Z][A-Z0-9_]{0,60}_(?:API|AUTH|ACCESS)_(?:KEY|KEY_ID|TOKEN))`")
 
 _SHELL_FILE = re.compile(r"\.(?:sh|bash|zsh|ksh|command)\Z")
 _SHEBANG = re.compile(r"#![^\n]{0,60}\b(?:ba|z|k|da)?sh\b")
 _SHELL_LANGUAGES = ("bash", "sh", "shell", "zsh", "console", "!")
+# A fenced block or a code span. Starting with one set of characters lets `re` skip all others.
 _CODE = re.compile(
-    r"(?P<fence>`{3,9}+|~{3,9}+)[ \t]*+(?P<language>[\w!]*+)[^\n`~]*+\n(?P<block>.*?)(?:(?P=fence)|\Z)"
-    r"|`(?P<span>[^`\n]++)`",
-    re.DOTALL,
+    r"(?P<mark>[`~])(?:(?P<more>(?P=mark){2,8}+)[ \t]*+(?P<language>[\w!]*+)[^\n`~]*+\n"
+    r"(?P<block>(?:[^`~]++|(?!(?P=mark)(?P=more)).)*+)(?:(?P=mark)(?P=more)|\Z)"
+    r"|(?<=`)(?P<span>[^`\n]++)`)"
 )
 # Comments, escapes, single quotes and quoted here-documents expand nothing.
 _SHELL_TOKEN = re.compile(
@@ -88,7 +94,7 @@ class Variables:
         found = self._found[path] = list(_looked_up(text))
         self._expanded[path] = []
         if is_markdown(path):
-            found += (_match(each) for pattern in _ASKED_FOR for each in pattern.finditer(text))
+            found += map(_match, _asked_for(text))
         elif path.lower().endswith((".bat", ".cmd")):
             own = set(re.findall(r"(?i)\bset (?:/[ap] )?\"?(\w+)=", text))
             found += (_match(each) for each in _IN_BATCH.finditer(text) if each["name"] not in own)
@@ -135,14 +141,25 @@ def _is_optional(token: re.Match[str]) -> bool:
     return bool(token["default"] or _IS_TESTED.search(token.string, max(0, token.start() - 4), token.start()))
 
 
+def _asked_for(text: str) -> Iterator[re.Match[str]]:
+    if "_" not in text:  # every such name has one
+        return
+    if any(_CALLED.finditer(text)):
+        yield from _BEFORE_A_TERM.finditer(text)
+        yield from _AFTER_A_TERM.finditer(text)
+    yield from _EXPORTED.finditer(text)
+    yield from _API_KEY.finditer(text)
+
+
 def _looked_up(text: str) -> Iterator[ReviewMatch]:
     """Find where a program reads a variable that it has not set before."""
-    if "env" not in text.lower():
+    if "env" not in ascii_lower(text):
         return
+    lookups = [each for pattern in _LOOKUPS for each in pattern.finditer(text)]
+    if "in os.environ" in text:
+        lookups += _IN_ENVIRON.finditer(text)
     own = set()
-    for found in sorted(
-        (each for pattern in _LOOKUPS for each in pattern.finditer(text)), key=re.Match.start
-    ):
+    for found in sorted(lookups, key=re.Match.start):
         if found.groupdict().get("assigned"):
             own.add(found["name"])
         elif found["name"] not in own:
@@ -157,7 +174,7 @@ def _shell_code(path: str, text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and the end of each part of a file that is shell code."""
     if _SHELL_FILE.search(path) or _SHEBANG.match(text):
         yield 0, len(text)
-    elif is_markdown(path):
+    elif is_markdown(path) and ("`" in text or "~" in text):
         for code in _CODE.finditer(text):
             if code["span"]:
                 yield code.span("span")

@@ -2,12 +2,14 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.content import invisible
 from inspector.model import uris
 from inspector.model.values import differences, same
+from inspector.review.searching import AnyOf
 
 VALUES = st.recursive(
     st.sampled_from([None, True, False, 0, 1, 1.0, "1"]),
@@ -45,3 +47,17 @@ def test_a_hidden_character_is_found_among_any_others(characters, hidden):
 def test_a_path_is_inside_unless_it_has_an_empty_or_dot_segment(path):
     is_inside = not {"", "."} & set(path.split("/")) and ".." not in re.split(r"[/\\]", path)
     assert (uris.relative_path("skill://a", f"skill://a/{path}") == path) == is_inside
+
+
+@settings(max_examples=300)
+@given(st.text("abcAB.$ \u00e9\u00df\ud800", max_size=12), st.booleans())
+def test_any_of_finds_what_its_pattern_finds(text, ignore_case):
+    search = AnyOf("ab?c", r"\.a+", "aB{0,2}", r"\$(?<!a\$)b*", then="(?!c)", ignore_case=ignore_case)
+    expected = re.finditer(search.pattern, text, re.IGNORECASE if ignore_case else 0)
+    assert [found.span() for found in search.finditer(text)] == [found.span() for found in expected]
+
+
+@pytest.mark.parametrize("choice", ["[ab]c", "a?b", r"\w", "(?:a)"])
+def test_any_of_rejects_a_choice_that_it_could_miss(choice):
+    with pytest.raises(ValueError, match="plain text"):
+        AnyOf(choice)
