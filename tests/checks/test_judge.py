@@ -22,7 +22,7 @@ from inspector.model.results.result import Policy
 from inspector.store.snapshots import open_snapshot
 from tests.checks.causes.helpers import with_edits
 from tests.servers.scripted import digest, skill_md
-from tests.support import one_file_capture, rules, verify
+from tests.support import one_file_capture, rules, verify, write_tree
 
 TEXT = b"one\ntwo\n"
 
@@ -110,6 +110,16 @@ def test_a_session_judges_a_skill_once_after_reading_it(serve, monkeypatch):
             await session.close()
 
     asyncio.run(scenario())
+
+
+def test_a_skill_is_judged_once_with_a_source_folder(serve, tmp_path, monkeypatch):
+    files = {"a/SKILL.md": skill_md("a")}
+    write_tree(tmp_path / "source", files)
+    check = mock.Mock(return_value=())
+    monkeypatch.setattr("inspector.checks.judge.SKILL_CHECKS", [check])
+    result = verify(replace(serve(files).stdio(), source=tmp_path / "source"))
+    assert result.skills[0].files[0].disk
+    assert check.call_count == 1
 
 
 def test_a_skill_is_judged_again_when_it_or_the_shared_evidence_changes(serve):

@@ -175,6 +175,8 @@ class ServerPass:
                     return
                 skill = self._skills[selection.key]
                 await self._source.reader.gather(skill, self._store, self._count_read, selection.file)
+                if self._initial.source and not self._makes_previews:
+                    continue  # a result that used the source folder is not cached
                 # Judge it while the server works on the next ones. The cache keeps the result.
                 judged = await _judged(self._skills[selection.key], catalog)
                 if self._makes_previews:
