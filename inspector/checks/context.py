@@ -22,6 +22,7 @@ from inspector.model.values import Json, items, member, same, string
 
 T = TypeVar("T")
 _MOST_DUPLICATES = 20
+_KEPT_CHARACTERS = 4_000_000
 
 
 class Catalog:
@@ -114,6 +115,7 @@ class SkillContext:
         self.shared = catalog.shared
         self.is_cacheable = True
         self._catalog = catalog
+        self._texts: dict[str, str] = {}  # by URI, since several checks read each text
         self.skill_file = skill.skill_file_uri
         # The inspector itself builds the entries of a folder, a site or a draft.
         is_built = self.shared.kind in (Kind.FOLDER, Kind.SITE) or skill.found is Found.DRAFT
@@ -209,13 +211,19 @@ class SkillContext:
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Yield the URI and text of each file that was read and is UTF-8."""
+        room = _KEPT_CHARACTERS
         for uri in self.paths:
-            content = self.content(uri)
-            if content:
+            text = self._texts.get(uri)
+            if text is None:
                 try:
-                    yield uri, content.decode()
+                    text = (self.content(uri) or b"").decode()
                 except UnicodeDecodeError:
-                    continue
+                    text = ""
+            if len(text) <= room:
+                room -= len(text)
+                self._texts[uri] = text
+            if text:
+                yield uri, text
 
     @cached_property
     def document(self) -> frontmatter.Document | None:

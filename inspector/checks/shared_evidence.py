@@ -58,6 +58,11 @@ class SharedEvidence:
         return {uris.canonical(entry.root): entry for entry in self.entries if entry.root}
 
     @cached_property
+    def root_with_path(self) -> Mapping[str, str]:
+        """For each path in a manifest, the directory of a skill that has it."""
+        return {entry.path_of(row.uri): root for root, entry in self.by_root.items() for row in entry.rows}
+
+    @cached_property
     def names(self) -> frozenset[str | None]:
         return frozenset(entry.name for entry in self.entries)
 

@@ -68,8 +68,11 @@ def candidates(link: str, from_path: str) -> list[str]:
     variable = _ROOT_VARIABLE.match(target)
     if variable:
         return [posixpath.normpath(target[variable.end() :])]
+    from_root = posixpath.normpath(target)
+    if "/" not in from_path:
+        return [from_root]
     relative = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), target))
-    return list(dict.fromkeys([relative, posixpath.normpath(target)]))
+    return list(dict.fromkeys([relative, from_root]))
 
 
 def resolve(link: str, from_path: str, paths: Container[str]) -> str | None:
@@ -86,12 +89,20 @@ def possible_links(text: str) -> list[str]:
 
 def links(text: str) -> Iterator[tuple[str, int]]:
     """Yield each link and image outside code, with its line counted from 0."""
+    from markdown_it import rules_core
+
+    # Inline parsing is the slow part, so only the blocks that may have a link get it.
+    state = rules_core.StateCore(text, parser(), {})
+    rules_core.normalize(state)
+    rules_core.block(state)
     line = 0
-    for block in parser().parse(text):
+    for block in state.tokens:
         if block.map:
             line = block.map[0]
+        if block.type != "inline" or not ("]" in block.content or "<" in block.content):
+            continue
         counted_to = 0
-        for token in block.children or ():
+        for token in state.md.inline.parse(block.content, state.md, state.env, []):
             target = token.attrs.get("href") or token.attrs.get("src")
             if target:
                 line += block.content.count("\n", counted_to, token.meta["start"])

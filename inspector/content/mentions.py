@@ -1,5 +1,6 @@
 """Finds where a text mentions a file of its skill: in a link, in backticks or in prose."""
 
+import functools
 import posixpath
 import re
 from collections import defaultdict
@@ -15,9 +16,10 @@ UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # languages with n
 _MAX_PATH_LENGTH = 300
 # Matched against reversed text, starting at the end of a file name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
-_FROM_A_SLASH = re.compile(rf"/(?:[^\W{UNSPACED_SCRIPTS}]|[.%@+~/${{}}*-])*+")
+_FROM_A_SLASH = re.compile(rf"/(?:[^\W{UNSPACED_SCRIPTS}]++|[.%@+~/${{}}*-])*+")
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
-_ENDS_A_NAME = rf"(?![^\W{UNSPACED_SCRIPTS}]|[/-]|\.\w)"
+# Other letters are tested after the search, since a pattern with `UNSPACED_SCRIPTS` is slow to compile.
+_ENDS_A_NAME = r"(?![A-Za-z0-9_/-]|\.\w)"
 # Text that a path may follow with no space: a CJK character, `<skill dir>/` or `$(dirname …)/`.
 _BEFORE_A_PATH = re.compile(
     rf"[{UNSPACED_SCRIPTS}]|(?i:<[\w -]{{0,20}}skill[\w -]{{0,20}}>|\$\(dirname [^()\n]{{1,40}}\)\"?)/"
@@ -61,15 +63,7 @@ class SkillFiles:
             endings.add((posixpath.splitext(name)[1] or name).lower())
         self._lower_names = {name.lower() for name in self._by_name}
         self._unusual_lengths = sorted({len(each) for each in self._unusual}, reverse=True)
-        # Searching for the few extensions is many times faster than testing every word.
-        suffixes = "|".join(sorted(re.escape(ending[1:]) for ending in endings if ending.startswith(".")))
-        bare = "|".join(sorted(re.escape(ending) for ending in endings if ending and ending[0] != "."))
-        self._patterns = []
-        if suffixes:
-            self._patterns.append(re.compile(rf"\.(?i:{suffixes}){_ENDS_A_NAME}"))
-        if bare:
-            # A name with no extension may be a plain word, so it counts only in a path, link or backticks.
-            self._patterns.append(re.compile(rf"[/`(](?i:{bare}){_ENDS_A_NAME}"))
+        self._patterns = _ending_patterns(frozenset(endings))
 
     def mentions(self, text: str, from_path: str) -> list[Mention]:
         """Return each place where the text names a file of the skill, in order."""
@@ -77,6 +71,9 @@ class SkillFiles:
         mentions = []
         reached = 0
         for end in sorted(ends):
+            following = text[end : end + 1]
+            if following.isalnum() and not _UNSPACED.match(following):
+                continue
             before = text[max(reached, end - _MAX_PATH_LENGTH) : end]
             mention = self._file_at_end(before, from_path)
             if mention:
@@ -136,15 +133,40 @@ class SkillFiles:
         return candidates
 
 
+@functools.lru_cache(maxsize=256)
+def _ending_patterns(endings: frozenset[str]) -> list[re.Pattern[str]]:
+    """Return patterns for these extensions and bare names. They are much faster than testing every word."""
+    ordered = sorted(endings - {""}, reverse=True)  # `.c++` before `.c`
+    suffixes = "|".join(re.escape(ending[1:]) for ending in ordered if ending[0] == ".")
+    bare = "|".join(re.escape(ending) for ending in ordered if ending[0] != ".")
+    patterns = []
+    if suffixes:
+        patterns.append(re.compile(rf"\.(?i:{suffixes}){_ENDS_A_NAME}"))
+    if bare:
+        # A name with no extension may be a plain word, so it counts only in a path, link or backticks.
+        patterns.append(re.compile(rf"[/`(](?i:{bare}){_ENDS_A_NAME}"))
+    return patterns
+
+
 def written_paths(text: str) -> Iterator[tuple[int, str]]:
     """Yield the offset and text of each word with a slash, whether or not it names a file."""
+    if "/" not in text:
+        return
+    backward = text[::-1]
     reached = 0
     for found in _FROM_A_SLASH.finditer(text):
-        before = text[max(reached, found.start() - _MAX_PATH_LENGTH) : found.start()]
-        first = _UNSPACED.split(_last_path(before + found[0][:2]).removesuffix(found[0][:2]))[-1]
+        slash, rest = found.start(), found[0]
+        at = len(text) - slash
+        before = _PATH_BACKWARD.match(backward, at, at + min(slash - reached, _MAX_PATH_LENGTH))
+        assert before
+        first = "" if rest.startswith("/*") else before[0][::-1]
+        if not (first.endswith(":") and rest.startswith("//")):
+            first = first.rpartition(":")[2].lstrip("@")
+        if not first.isascii():
+            first = _UNSPACED.split(first)[-1]
         reached = found.end()
-        if len(found[0]) <= _MAX_PATH_LENGTH:
-            yield found.start() - len(first), first + found[0].rstrip(".*")
+        if len(rest) <= _MAX_PATH_LENGTH:
+            yield slash - len(first), first + rest.rstrip(".*")
 
 
 def with_lines(mentions: Iterable[Mention], text: str) -> Iterator[tuple[Mention, int]]:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 
 _REACH = 300
 _FENCE = re.compile(r"^[ \t>]*+(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)[^`\n]*+$", re.MULTILINE)
@@ -17,7 +18,7 @@ class Surroundings:
         self.text = text
 
     def line(self, offset: int) -> int:
-        return bisect_right(self._line_breaks, offset - 1) + 1
+        return bisect_right(self._line_starts, offset)
 
     def line_before(self, offset: int) -> str:
         return self.text[max(0, offset - _REACH) : offset].rpartition("\n")[2]
@@ -45,8 +46,8 @@ class Surroundings:
         return self.language(offset) is not None and "# " in self.line_before(offset)
 
     @cached_property
-    def _line_breaks(self) -> list[int]:
-        return [found.start() for found in re.finditer("\n", self.text)]
+    def _line_starts(self) -> list[int]:
+        return list(accumulate([len(line) + 1 for line in self.text.split("\n")], initial=0))
 
     @cached_property
     def _fences(self) -> list[re.Match[str]]:

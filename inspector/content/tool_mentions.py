@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from inspector.content.surroundings import Surroundings
 
-_START = r"(?<![\w/$.-])"
-_WORDS = r"(?:mcp__(?P<server>[\w-]{1,64}?)__)?(?P<name>\w++(?:[.-]\w++)*+)(?!/)"
+_WORDS = r"(?P<whole>(?:mcp__(?P<server>[\w-]{1,64}?)__)?(?P<name>\w++(?:[.-]\w++)*+))(?!/)"
 _PLAIN_WORD = r"(?<!`)[A-Za-z][a-z]*+(?!\w|[.-]\w|[`*]{0,3} (?:MCP )?tool\b)"
-_ANY_NAME = re.compile(_START + _WORDS)
-_MARKED_NAME = re.compile(rf"{_START}(?!{_PLAIN_WORD}){_WORDS}")
+_ANY_NAME = re.compile(rf"(?<![\w/$.-]){_WORDS}")
+# Skips a word at a time, which is faster than trying each character. A match may have no name.
+_MARKED_NAME = re.compile(rf"\W*+(?:(?:(?<=[/$.-])\w++|{_PLAIN_WORD})\W*+)*+(?:{_WORDS}|\w*+)")
 _ALLOWED_TOOLS = re.compile(r"^allowed-tools:.*(?:\n(?:[ \t]|- ).*)*", re.MULTILINE)
 _TOOL_AFTER = re.compile(r"[`*]{0,3} (?:MCP )?tool\b(?! (?:param|arg|output|result|resp))")
 _TOOL_BEFORE = re.compile(r"\b(?:call|calls|calling|invoke|tool)\W{0,3} (?:the )?\**[`\"]?$", re.IGNORECASE)
@@ -44,8 +44,9 @@ def tool_mentions(text: str) -> Iterator[ToolWord]:
         _ANY_NAME.finditer(text, start, end),
         _MARKED_NAME.finditer(text, end),
     ):
-        if not text.endswith(("def ", "function "), 0, found.start()):
-            yield ToolWord(found.start(), found.end(), found["name"], found["server"])
+        first, last = found.span("whole")
+        if first >= 0 and not text.endswith(("def ", "function "), 0, first):
+            yield ToolWord(first, last, found["name"], found["server"])
 
 
 def tools_in(text: str, names: Container[str]) -> Iterator[ToolWord]:

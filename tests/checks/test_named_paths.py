@@ -32,6 +32,7 @@ def saying(serve):
         ("Read {}.", "skill://pdf/gone.md"),
         ("Read {}.", "skill://other-skill/gone.md"),
         ("Read `{}`.", "../other-skill/references/gone.md"),
+        ("Read `{}`.", "${CLAUDE_PLUGIN_ROOT}/./skills/pdf/assets/gone.json"),
     ],
 )
 def test_a_missing_file_of_the_skill(saying, text, written):

@@ -14,6 +14,7 @@ FILES = SkillFiles(PATHS, "skill://pdf")
     ("text", "written", "path"),
     [
         ("Read forms.md.", "forms.md", "forms.md"),
+        ("forms.md\u3092", "forms.md", "forms.md"),
         ("Run `python scripts/run.py --all`", "scripts/run.py", "scripts/run.py"),
         ("(see ./references/guide.md#usage)", "./references/guide.md", "references/guide.md"),
         ("**File:references/guide.md**", "references/guide.md", "references/guide.md"),
@@ -38,6 +39,7 @@ def test_a_file_is_named(text, written, path):
         "skill://other/forms.md",
         "platforms.md",
         "forms.md.bak",
+        "forms.md\u00e9",
         "the LICENSE says",
     ],
 )

@@ -16,7 +16,7 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
 from inspector.model.results.result import FileResult, FileStatus
 from inspector.model.settings.target import Era
-from inspector.model.values import Json, string
+from inspector.model.values import Json, items, member, string
 
 WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|\Z)", re.IGNORECASE)
 _NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
@@ -134,8 +134,12 @@ class Evidence:
             return True
         if needed_input(fresh) or not is_ordinary_result(fresh.result, is_modern=self.is_modern):
             return False
-        # The capture shares one object between the listing and skills/get if they are identical.
-        return fresh.result.get("skill") is self.entry.raw
+        if self.context.fresh is not self.entry:
+            return False
+        # Equal entries may still differ in a size's decimal point.
+        entry = fresh.result["skill"]
+        sizes = (member(row, "size") for row in items(entry, "resources"))
+        return entry is self.entry.raw or not any(isinstance(size, float) for size in sizes)
 
     def _is_ordinary_file(self, file: FileResult) -> bool:
         if not self.has_ordinary_entry:

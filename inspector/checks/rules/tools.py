@@ -52,6 +52,7 @@ TOOL_ARGUMENT_UNKNOWN = Rule(
 )
 
 _SERVER = r"(?:this|the\s+`?(?P<server>[\w.-]{1,64}?)`?)(?:\s+MCP)?\s+server"
+_ANY_SERVER = re.compile(_SERVER, re.IGNORECASE)
 # The words before and after a tool's name that say which server has it.
 _OWNER_BEFORE = re.compile(
     rf"\b{_SERVER}(?:['\u2019]s|\s+(?:provides|exposes|offers|has)\s+(?:the|an?))\s+[*`]*$", re.IGNORECASE
@@ -85,9 +86,11 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
     for uri, text in context.texts():
         path = context.paths[uri]
         is_history = path.lower().endswith("changelog.md")
-        if links.is_markdown(path) and not is_history and (tools or "mcp__" in text or "tool" in text):
+        if links.is_markdown(path) and not is_history and (tools or _may_name_an_owner(text)):
             around = Surroundings(text[: limits.LINK_CHECK_BYTES])
             pages.append((uri, around, list(tool_mentions(around.text))))
+    if not pages:
+        return
 
     server_name = string(context.shared.handshake.server_info, "name") or ""
     use = _ToolUse(tools, server_name, [mention for _, _, mentions in pages for mention in mentions])
@@ -101,7 +104,7 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
                 continue
             if mention.name in tools:
                 problems = use.argument_problems(mention, around)
-            elif mention.name not in context.shared.names:
+            elif mention.name not in context.shared.names and _is_identifier(mention, around.text):
                 problems = use.name_problems(mention, around, real_lines)
             else:
                 continue
@@ -111,6 +114,11 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
                 ):
                     found[about] = rule.finding(message, file=uri, line=around.line(offset), about=about)
     yield from found.values()
+
+
+def _may_name_an_owner(text: str) -> bool:
+    """Return whether a text may say which server has a tool. Nothing else counts if this one has none."""
+    return "mcp__" in text or ("tool" in text and "server" in text.lower() and bool(_ANY_SERVER.search(text)))
 
 
 _ToolProblem = tuple[Rule, int, str, str]  # the rule, the offset, the subject and the message
@@ -141,8 +149,6 @@ class _ToolUse:
     ) -> Iterator[_ToolProblem]:
         """Yield what is wrong with a name that is no tool. `real_lines` are the lines that name a tool."""
         tools, name, start = self._tools, mention.name, mention.start
-        if not _is_identifier(mention, around.text):
-            return
         owner = self._owner(mention, around)
         is_tool = is_called_a_tool(mention, around)
         if owner is None:

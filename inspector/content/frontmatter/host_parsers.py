@@ -70,7 +70,8 @@ _BARE_DELIMITER = re.compile(r"\ufeff?---(?:\r?\n)?")
 _UNLIKE_LIBYAML = re.compile(r"[\t?]|<<")  # where FastMCP's parser may be stricter
 _REWRITE = 'Write the field as `key: "value"` on one line.'
 # Most frontmatter is plain fields and lists that all hosts parse alike, so it needs no second parse.
-_TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
+# The class names what it excludes, because a wide range takes milliseconds to compile.
+_TEXT = r"[^\0-\x1f\x7f-\x9f\u2028\u2029\ufeff-\U0010ffff]*+"
 _KEY = r"(?!(?i:yes|no|on|off|true|false|null|content|handler|self):)[A-Za-z][A-Za-z0-9_-]{0,99}:"
 _WORDS = rf"(?!(?i:yes|no|on|off)\b)[A-Za-z]{_TEXT}"
 _QUOTED = r"""(?:"[ !#-\[\]-~]*+"|'[ -&(-~]*+')"""

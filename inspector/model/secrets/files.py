@@ -6,7 +6,7 @@ from inspector.model.secrets.patterns import KNOWN_TOKEN, is_credential, is_secr
 
 _KEY_NAME = r"id_(rsa|dsa|ecdsa|ed25519)|[^/]*(\.(pem|key|p8|p12|pfx)|[-_]key)"
 _NAME = re.compile(
-    rf"(^|/)({_KEY_NAME}|[^/]*\.env|\.env\.[^/]*|\.(envrc|dev\.vars|npmrc|pypirc|secrets)|credentials"
+    rf"({_KEY_NAME}|[^/]*\.env|\.env\.[^/]*|\.(envrc|dev\.vars|npmrc|pypirc|secrets)|credentials"
     r"|([.\w]*credentials|[^/]*(service[-_]?account|client_secret[^/]*|[-_]key))\.json|secrets\.(json|toml))$",
     re.IGNORECASE,
 )
@@ -26,7 +26,7 @@ _MOST_BYTES = 65536
 
 def has_credential_name(path: str) -> bool:
     """Return whether a path, with forward slashes, has a usual name for credentials, and is no sample."""
-    return bool(_NAME.search(path)) and not _SAMPLE_NAME.search(path)
+    return bool(_NAME.match(path.rpartition("/")[2])) and not _SAMPLE_NAME.search(path)
 
 
 def holds_credentials(path: str, content: bytes, link_target: str = "") -> bool:
