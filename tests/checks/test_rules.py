@@ -11,6 +11,7 @@ from inspector.checks.rules import RULES
 from inspector.model import limits
 from inspector.model.settings.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
+from tests.hosts.site_cases import BROKEN, SOUND
 from tests.relay.host import visit
 from tests.servers.balancer import Balancer
 from tests.servers.scripted import (
@@ -24,6 +25,7 @@ from tests.servers.scripted import (
     python,
     skill_md,
 )
+from tests.servers.site import Site, published
 from tests.servers.tenants import Tenants
 from tests.sources.test_archives import draft_with, zipped
 from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
@@ -602,6 +604,23 @@ def archive_entry_escapes(server, trips, folder):
     path = folder / "greet.skill"
     path.write_bytes(zipped(*server.files.items(), ("../x" if trips else "..x", b"")))
     return verify(PathTarget(path.name, path))
+
+
+def on_site(name, trip, near_miss):
+    def prepare(server, trips, folder):
+        with Site(trip if trips else near_miss) as site:
+            return verify(site.target())
+
+    CASES[name] = prepare
+
+
+on_site("index-unavailable", BROKEN["no index"][0], BROKEN["not JSON"][0])
+on_site("index-malformed", BROKEN["no $schema"][0], SOUND["older"])
+on_site("index-entry-malformed", BROKEN["a bare digest"][0], SOUND["unknown fields"])
+on_site("artefact-invalid", BROKEN["a wrapper folder"][0], SOUND["zip"])
+on_site("installer-drops-skill", BROKEN["tar with ./"][0], SOUND["zip with ./"])
+on_site("index-name-conflict", published(name="gamma"), SOUND["another description"])
+on_site("index-description-differs", SOUND["another description"], published(description="Does  alpha. "))
 
 
 @case
