@@ -118,7 +118,7 @@ def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
     if badge.tone is not Tone.BAD and Severity.ERROR in severities:
         rules = {finding.rule for finding in findings if finding.severity is Severity.ERROR}
         if rules == {"source-differs"}:
-            return FAILED._replace(word="Disk differs")
+            return FAILED._replace(word="Source differs")
         return FAILED._replace(word=count(severities.count(Severity.ERROR), "error"))
     if badge is VERIFIED and any(finding.incomplete for finding in findings):
         return INCOMPLETE

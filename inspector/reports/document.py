@@ -76,7 +76,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
         "complete": is_complete(capture, (*result.findings, *result.ignored)),
         "verdict_text": verdict_word(result),
         "headline": headline(result),
-        "notice": in_site_words(NOTICE) if result.capture.origin.kind is Kind.SITE else NOTICE,
+        "notice": NOTICE,
         "inspector_version": capture.inspector_version,
         "server": describe_target(capture),
         "options": {

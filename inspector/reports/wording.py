@@ -31,9 +31,7 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 
-NOTICE = (
-    "Matching digests show only that a server is consistent. They are not a signature, or proof of trust."
-)
+NOTICE = "Matching digests show only consistency. They are not a signature, or proof of trust."
 LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QTabWidget
 from inspector.gui.dialogs.server_form import ServerForm
 from tests.sources.test_archives import tarred
 from tests.sources.test_packages import SKILLS, under
+from tests.support import write_tree
 
 
 def test_an_archive_is_opened_watched_and_reopened(user, tmp_path):
@@ -28,7 +29,7 @@ def test_a_source_archive_has_no_file_to_edit(user, serve, tmp_path):
     user.open(serve(SKILLS).http())
     user.press("source-archive")
     user.choose_path(archive)
-    user.until(lambda: ("greet", "Disk differs") in user.rows())
+    user.until(lambda: ("greet", "Source differs") in user.rows())
     user.pick("greet", "notes.md")
     assert not user.window.commands["editor"].isEnabled()
 
@@ -49,3 +50,16 @@ def test_the_server_form_chooses_a_source_archive(user, tmp_path):
     user.choose_path(archive)
     user.until(lambda: Path(source.text()) == archive)
     user.button(form, "Cancel")
+
+
+def test_a_comparison_explains_packing_without_backticks(user, tmp_path):
+    archive = tmp_path / "app.tgz"
+    kept = {path: content for path, content in SKILLS.items() if not path.endswith(".py")}
+    archive.write_bytes(tarred(("package/package.json", b"{}"), *under("package/skills/", kept)))
+    folder = write_tree(tmp_path / "skills", SKILLS)
+    user.open(str(folder))
+    user.press("compare")
+    view = user.window.compare
+    user.do(lambda: (view.old.setEditText(str(folder)), view.new.setEditText(str(archive))))
+    user.click(view.go)
+    user.until(lambda: "Check “files” in package.json" in view.summary.text.text())

@@ -126,12 +126,14 @@ def test_new_settings_keep_the_watch_and_the_source_folder(user, greeter, tmp_pa
     user.open("staging")
     user.press("source")
     user.choose_path(write_tree(tmp_path, {**greeter.files, "greet/notes.md": b"edited\n"}))
-    user.until(lambda: ("greet", "Disk differs") in user.rows())
+    user.until(lambda: ("greet", "Source differs") in user.rows())
     user.watch()
     before = user.space.current
     user.press("edit")
     user.click(user.dialog(ServerForm).connect_now)
-    user.until(lambda: user.space.current not in (None, before) and ("greet", "Disk differs") in user.rows())
+    user.until(
+        lambda: user.space.current not in (None, before) and ("greet", "Source differs") in user.rows()
+    )
     assert user.space.current.state.is_watching
     user.until(user.window.commands["no-source"].isEnabled)
     user.press("no-source")

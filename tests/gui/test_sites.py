@@ -33,3 +33,4 @@ def test_a_site_can_be_compared_with_a_folder(user, tmp_path):
         user.click(view.go)
         user.until(lambda: ("a.md", "+3 B", "Added") in user.rows(view.tree))
     assert "only its SKILL.md" in view.detail.banner.text.text()
+    assert "approval" not in view.detail.banner.text.text()

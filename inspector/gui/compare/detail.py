@@ -250,10 +250,11 @@ class CompareDetail(Panel):
         skill = chosen.skill
         lines = _remarks(chosen)
         warning = badges.SEVERITIES[Severity.WARNING]
+        sides = (skill.old, skill.new)  # a site's clients keep no approvals
         if skill.approval_revoked:
             text = "Hosts ask them whenever a skill's files change."
             self.banner.announce(warning, f"{CONCERNS[Concern.APPROVAL_REVOKED]}.", text, lines)
-        elif skill.change is Change.CHANGED:
+        elif skill.change is Change.CHANGED and not any(side and side.skill.artefact for side in sides):
             text = "The skill's listed digests are the same, so hosts will not ask for approval again."
             self.banner.announce(NOTICE, text=text, lines=lines)
         elif skill.change is Change.UNKNOWN:

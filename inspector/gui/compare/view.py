@@ -21,7 +21,17 @@ from inspector.gui.compare.nodes import (
 )
 from inspector.gui.compare.tools import first_tool_path
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import AddressBox, Panel, button, column, icon_button, label, row, splitter
+from inspector.gui.widgets.basics import (
+    AddressBox,
+    Panel,
+    button,
+    column,
+    icon_button,
+    label,
+    plain,
+    row,
+    splitter,
+)
 from inspector.gui.widgets.nodes import NO_ROWS
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Latest, Worker
@@ -59,7 +69,7 @@ def _notes(comparison: Comparison) -> list[str]:
     notes += comparison.left_out
     for side in (comparison.old, comparison.new):
         notes = [side.capture.secrets.mask(note) for note in notes]
-    return notes
+    return list(map(plain, notes))
 
 
 def _badge(comparison: Comparison) -> badges.Badge:
