@@ -349,6 +349,8 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to check."
     if capture.origin.kind is Kind.FOLDER and skills:
         yield "The verdict holds if the folder is served over MCP. Loading skills from disk was not checked."
+    if capture.origin.site_index:
+        yield f"The folder has a site's index. To check that, open or verify {capture.origin.site_index}."
     if capture.origin.kind is Kind.SITE:
         yield from not_checked_on_site(capture)
     elif capture.origin.kind is not Kind.SERVER:

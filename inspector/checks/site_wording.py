@@ -8,6 +8,7 @@ from inspector.checks.rules import RULES
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Finding
+from inspector.model.site_index import INDEX_PATHS
 from inspector.model.values import string
 
 _WORDS = {
@@ -16,7 +17,6 @@ _WORDS = {
     "listing": "index",
     "manifest": "index",
     "A host hashes each file that it reads, and must reject one": "Clients silently drop a skill",
-    " (no size)": "",
     "Over MCP, a host": "A client",
     "the skill's manifest": "the skill",
     "as a blob": "unchanged",
@@ -26,16 +26,14 @@ _WORDS = {
         "Deploy the file, and check the rule that answers every path with a page."
     ),
 }
-# Quoted text and file names are the user's, and stay as they are.
-_WORD = re.compile(
-    rf"""`[^`]*`|"[^"]*"|“[^”]*”|(?:(?= )|(?<![\w/.-]))({"|".join(map(re.escape, _WORDS))})(?![\w/-]|\.\w)"""
-)
+_WORD = re.compile(rf"(?:(?= )|\b)({'|'.join(map(re.escape, _WORDS))})(?!\w)")
 _ONLY_OVER_MCP = {"yaml-feature", "script-run-directly", "skill-not-shown"}
 _EXPLAIN_UNREAD = {"index-entry-malformed", "artefact-invalid", "digest-mismatch"}
 
 
 def in_site_words(text: str) -> str:
-    return _WORD.sub(lambda found: _WORDS[found[1]] if found[1] else found[0], text)
+    """Reword fixed text. Never pass it a message or a proof, which may quote the user's files."""
+    return _WORD.sub(lambda found: _WORDS[found[1]], text)
 
 
 def for_site(findings: Iterable[Finding]) -> list[Finding]:
@@ -52,17 +50,19 @@ def _has_nothing_to_read(finding: Finding) -> bool:
 
 
 def _reworded(finding: Finding) -> Finding:
-    cause = finding.cause
-    if cause:
-        summary, fix, proof = map(in_site_words, (cause.summary, cause.fix, cause.proof))
-        cause = replace(cause, summary=summary, fix=fix, proof=proof)
-    title = finding.title or RULES[finding.rule].title
-    message, fix, title = map(in_site_words, (finding.message, finding.fix, title))
-    return replace(finding, message=message, fix=fix, title=title, cause=cause)
+    rule, cause, fix = RULES[finding.rule], finding.cause, finding.fix
+    is_mismatch = finding.rule in ("digest-mismatch", "source-differs")  # their advice is fixed text
+    if cause and is_mismatch:
+        cause = cause.reworded(in_site_words)
+    if is_mismatch or fix == rule.fix:
+        fix = in_site_words(fix)
+    return replace(finding, fix=fix, title=in_site_words(finding.title or rule.title), cause=cause)
 
 
 def not_checked_on_site(capture: Capture) -> Iterable[str]:
     yield "The well-known index is a proposal, and may change. MCP's rules and hosts do not apply to it."
+    if capture.origin.transport and not any(path in capture.origin.address for path in INDEX_PATHS):
+        yield f"`npx skills` finds this index only if it is also served at {INDEX_PATHS[0]}."
     artefacts = [skill.artefact for skill in capture.skills if skill.artefact]
     if any(artefact.lists_files for artefact in artefacts):
         yield "The index has the older format, which has no digests, so a changed file cannot be detected."

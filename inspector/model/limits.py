@@ -33,6 +33,7 @@ DRAFT_ARCHIVE_MEMBERS = 2000
 DRAFT_ARCHIVE_BYTES = 64 * MIB  # expanded
 SITE_REQUESTS = 20_000  # for the files that one index lists
 SITE_BYTES = 2048 * MIB
+SITE_GIVEN_UP = 24  # files that time out or are too large, after which no more are requested
 
 # Of the samples that look for differing replicas. The report says what they left out.
 SAMPLE_PAGES = 10  # of the listing, in one sample

@@ -30,6 +30,7 @@ from inspector.model.evidence.capture import (
 )
 from inspector.model.evidence.replies import Read, Reply
 from inspector.model.evidence.source_notes import SourceNotes
+from inspector.model.site_index import INDEX_PATHS
 from inspector.model.text import show_size
 from inspector.sources.listing import SkillIndex
 from inspector.sources.trees import Disk, Tree, top_of
@@ -49,7 +50,8 @@ def open_folder(
         raise InputError(f"{folder} is not a folder.")
     real = folder.resolve()
     capture = scan_folder(Disk(), real, name, depth, blobs, checkpoint, top_of(real))
-    return replace(capture, origin=replace(capture.origin, address=str(folder)))
+    index = next(filter(os.path.isfile, (str(folder / path[1:]) for path in INDEX_PATHS)), "")
+    return replace(capture, origin=replace(capture.origin, address=str(folder), site_index=index))
 
 
 def scan_folder(

@@ -80,6 +80,11 @@ BROKEN = {
     ),
     "the tar's digest": (published(gzip.decompress(TAR), TGZ, TAR), "digest-mismatch:hashed-contents"),
     "SKILL.md's digest": (published(text(), "alpha.zip", ZIP), "digest-mismatch:hashed-contents"),
+    "the digest of nothing": (
+        published(b"", "alpha.zip", zipped(FILES | {"__init__.py": b""})),
+        "digest-mismatch:hashed-wrong-input",
+    ),
+    "a drive in a path": (published(tarred(FILES | {"C:a": b""}), TGZ), "artefact-invalid"),
     "a page for an archive": (published(TAR, TGZ, PAGE), "digest-mismatch:web-page?"),
     "a missing archive": (published(TAR, TGZ, Answer(status=404)), "file-unreadable"),
     "a wrapper folder": (published(zipped({"alpha/SKILL.md": text()}), "alpha.zip"), "artefact-invalid"),

@@ -103,7 +103,55 @@ def test_repeated_names_an_empty_index_and_the_limit(monkeypatch):
         assert rules(verify(site.target())) == ["nothing-listed"]
     monkeypatch.setattr("inspector.model.limits.SITE_REQUESTS", 2)
     with Site(older(FILES)) as site:
-        assert verify(site.target()).verdict == "incomplete" and len(site.requests) == 3
+        assert verify(site.target()).verdict == "incomplete" and len(site.requests) == 1
+
+
+def test_unpacked_files_count_towards_the_limit(monkeypatch):
+    monkeypatch.setattr("inspector.model.limits.SITE_REQUESTS", 100)
+    archive = zipped(FILES | {f"{n}.txt": b"" for n in range(100)})
+    rows = [row(archive, "a.zip")] * 50
+    with Site({INDEX: index(*rows), f"{FOLDER}/a.zip": archive}) as site:
+        assert "limit-reached" in rules(verify(site.target())) and len(site.requests) < 25
+
+
+def test_a_site_that_stalls_is_not_asked_for_every_file(monkeypatch):
+    monkeypatch.setattr("inspector.model.limits.SITE_GIVEN_UP", 1)
+    rows = [row(text(), skill=f"s{n}") for n in range(50)]
+    with Site({INDEX: index(*rows), "*": Answer(headers={"Content-Length": 9})}) as site:
+        assert verify(site.target(timeout=2)).verdict == "incomplete" and len(site.requests) < 25
+
+
+@pytest.mark.parametrize("kind", ["site", "archive", "source archive"])
+def test_a_file_name_is_quoted_as_it_is(kind, tmp_path):
+    name = "the server lists a listed file on disk"
+    own = {"SKILL.md": text(), "moved": b"A.\n"}
+    source = write_tree(tmp_path / "skills", {"alpha/SKILL.md": text(), f"alpha/{name}": b"A.\n"})
+    packed = tmp_path / "alpha.zip"
+    packed.write_bytes(zipped({f"alpha/{path}": content for path, content in own.items()}))
+    target = PathTarget("a", packed)
+    if kind == "site":
+        target = build(tmp_path / "site", published(zipped(own), "alpha.zip"))
+    elif kind == "source archive":
+        target, source = PathTarget("a", source), packed
+    proofs = [each.cause.proof for each in against(target, source).findings if each.cause]
+    assert proofs and all(name in proof for proof in proofs)
+
+
+def test_a_missing_file_keeps_its_name(tmp_path):
+    source = write_tree(tmp_path / "skills", {"alpha/SKILL.md": text(), "alpha/server": b"A.\n"})
+    result = against(build(tmp_path / "site", published()), source)
+    assert "server is on disk, but is not listed." in [each.message for each in result.findings]
+
+
+def test_a_built_site_s_folder_names_its_index(tmp_path):
+    target = build(tmp_path, published(TAR, TGZ))
+    assert str(target.path) in " ".join(verify(PathTarget("dist", tmp_path)).not_checked)
+
+
+@pytest.mark.parametrize("folder", [FOLDER, "/skills"])
+def test_an_index_where_no_client_looks_says_so(folder):
+    with Site({path.replace(FOLDER, folder): body for path, body in published().items()}) as site:
+        assert ("also served at" in str(verify(site.target()).not_checked)) == (folder != FOLDER)
 
 
 def test_a_stale_digest_is_traced_to_its_commit(tmp_path):

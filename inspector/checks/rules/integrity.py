@@ -172,9 +172,9 @@ def _status(context: SkillContext, row: ManifestRow | None, read: Read | None) -
 def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     row = mismatch.row
     read = mismatch.read
-    listed_size = "no size" if row.size is None else count(row.size, "byte")
+    listed_size = "" if row.size is None else f" ({count(row.size, 'byte')})"
     message = (
-        f"Listed as {short_digest(row.digest or '')} ({listed_size});"
+        f"Listed as {short_digest(row.digest or '')}{listed_size};"
         f" served as {short_digest(read.digest or '')} ({count(read.size or 0, 'byte')})."
     )
     if cause is None:

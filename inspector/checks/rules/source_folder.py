@@ -8,7 +8,7 @@ from inspector.checks.causes.inventory.advice import unoffered_skills
 from inspector.checks.causes.inventory.traces import Inventory
 from inspector.checks.causes.source.changed import OLDER_REVISION, by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
-from inspector.checks.causes.source.packing import PACKING_FIXES, for_archive
+from inspector.checks.causes.source.packing import PACKING_FIXES, SideTerms, for_archive, terms_for
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
@@ -72,7 +72,6 @@ _ARCHIVE_DIFFERS = "Skills do not match the source archive"
 _ARCHIVE_WORDS = {
     "source folder": "source archive",
     "on disk": "in the source archive",
-    "On disk": "In the source archive",
 }
 _MOST_NAMED = 50
 _MOST_PLACES = 8
@@ -95,17 +94,18 @@ def compare_with_disk(
     source = context.capture.source if context.shared.has_source else None
     if source is None:
         return files, []
+    terms = terms_for(context.capture)
     local = context.catalog.on_disk.get(context.skill.key)
     if local is None and source.listed_whole:
         digests = {file.path: _server_digest(file) for file in files}
         difference = fingerprint(context.capture.secrets, digests)
-        message = "The source folder has no such skill."
+        message = f"The {terms.source} has no such skill."
         cause = known_revision(context.capture, files[0]) if files else None
         finding = SOURCE_DIFFERS.finding(message, cause=cause, difference=difference)
         return files, [_for_target(context.capture, finding)]
     if local is None:
-        message = "The skill is not in the part of the source folder that could be read."
-        return files, [_for_target(context.capture, SOURCE_NOT_COMPARED.finding(message))]
+        message = f"The skill is not in the part of the {terms.source} that could be read."
+        return files, [SOURCE_NOT_COMPARED.finding(message)]
 
     omissions = context.catalog.source_omissions
     unnamed_gaps = dict.fromkeys(omissions.gaps_in(local))
@@ -115,7 +115,9 @@ def compare_with_disk(
         left_out = omissions.skip_reason(local, file.path)
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
-            findings.append(_from_outside(context, file, left_out) or _not_compared(left_out, file.uri))
+            findings.append(
+                _from_outside(context, file, left_out) or _not_compared(left_out, terms, file.uri)
+            )
             if file.uri in context.capture.source_notes.outside and file.status is FileStatus.VERIFIED:
                 file = replace(file, status=FileStatus.UNVERIFIABLE)
             compared.append(file)
@@ -125,7 +127,7 @@ def compare_with_disk(
             compared.append(replace(file, disk=replace(disk, odd=None)))
             continue
         compared.append(replace(file, disk=disk))
-        problem = _difference(file, disk)
+        problem = _difference(file, disk, terms)
         if problem:
             sides = (disk.stamp and disk.stamp.digest, _server_digest(file))
             difference = fingerprint(context.capture.secrets, *sides)
@@ -138,30 +140,27 @@ def compare_with_disk(
             findings.append(
                 SOURCE_DIFFERS.finding(problem, file=file.uri, cause=cause, difference=difference)
             )
-    findings += [_not_compared(gap) for gap in unnamed_gaps]
+    findings += [_not_compared(gap, terms) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
     return compared, [_for_target(context.capture, finding) for finding in findings]
 
 
 def _for_target(capture: Capture, finding: Finding) -> Finding:
-    """Word a finding for an archive, if the target or the source is one."""
-    cause, message, fix = finding.cause, finding.message, finding.fix
-    is_difference = finding.rule == SOURCE_DIFFERS.name
-    if (kind := capture.origin.archive) and is_difference:
+    """Adapt a difference's fixed text to an archive, if the target or the source is one."""
+    if finding.rule != SOURCE_DIFFERS.name:
+        return finding
+    cause, fix = finding.cause, finding.fix
+    if kind := capture.origin.archive:
         if cause and cause.name == OLDER_REVISION.name:
             cause = for_archive(cause, kind, is_missing=False)
-        message = message.replace("the server's", "the archive's").replace("on the server", "packed")
         fix = cause.fix if cause else f"Pack it again. {PACKING_FIXES[kind]}"
     if not (capture.source and capture.source.origin.archive):
-        return replace(finding, cause=cause, message=message, fix=fix)
-    if is_difference and not kind and (cause is None or cause.name == OLDER_REVISION.name):
+        return replace(finding, cause=cause, fix=fix)
+    if not kind and (cause is None or cause.name == OLDER_REVISION.name):
         fix = fix.replace((cause or SOURCE_DIFFERS).fix, _INSTALL_AGAIN)
     fix = _in_archive(fix)
-    cause = cause and replace(
-        cause, summary=_in_archive(cause.summary), proof=_in_archive(cause.proof), fix=fix
-    )
-    title = _ARCHIVE_DIFFERS if is_difference else ""
-    return replace(finding, title=title, cause=cause, message=_in_archive(message), fix=fix)
+    cause = cause and replace(cause.reworded(_in_archive), fix=fix)
+    return replace(finding, title=_ARCHIVE_DIFFERS, cause=cause, fix=fix)
 
 
 def _in_archive(text: str) -> str:
@@ -184,16 +183,18 @@ def _server_digest(file: FileResult) -> str | None:
     return stamp.digest if stamp else None
 
 
-def _not_compared(item: LeftOut, file: str | None = None) -> Finding:
+def _not_compared(item: LeftOut, terms: SideTerms, file: str | None = None) -> Finding:
     fix = completeness.fix_for_gap(item)
-    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", file=file, fix=fix, about=item.path)
+    message = f"{terms.in_source.capitalize()}, {item}"
+    return SOURCE_NOT_COMPARED.finding(message, file=file, fix=fix, about=item.path)
 
 
 def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Finding | None:
     target = context.capture.source_notes.outside.get(file.uri)
     if target is None or file.status is FileStatus.UNREADABLE:
         return None
-    message = f"The server publishes a file from outside the folder: a link leads to {target}."
+    terms = terms_for(context.capture)
+    message = f"The {terms.target} publishes a file from outside the folder: a link leads to {target}."
     if holds_credentials(file.uri, context.content(file.uri) or b"", target):
         fix = (
             "Remove the link, and replace the credentials. Make the server resolve each path, and refuse any"
@@ -204,9 +205,9 @@ def _from_outside(context: SkillContext, file: FileResult, link: LeftOut) -> Fin
         "If the file is meant to be public, copy it into the skill, or choose a source folder that contains"
         " both. If not, remove the link, and make the server refuse paths outside its folder."
     )
-    return SOURCE_NOT_COMPARED.finding(
-        f"{message} On disk, {link}" if link.is_gap else message, file=file.uri, fix=fix, about=link.path
-    )
+    if link.is_gap:
+        message += f" {terms.in_source.capitalize()}, {link}"
+    return SOURCE_NOT_COMPARED.finding(message, file=file.uri, fix=fix, about=link.path)
 
 
 def check_credential_files(context: SkillContext) -> Iterator[Finding]:
@@ -244,21 +245,22 @@ def _outlier(disk: str | None, file: FileResult) -> Outlier | None:
     return Outlier.ALL
 
 
-def _difference(file: FileResult, disk: OnDisk) -> str | None:
+def _difference(file: FileResult, disk: OnDisk, terms: SideTerms) -> str | None:
     if disk.stamp is None:
-        return "This file is not in the source folder."
+        return f"This file is not in the {terms.source}."
     theirs = file.served or file.listed
     if theirs and theirs.digest not in (None, disk.stamp.digest):
-        sizes = f"{disk.stamp.size:,} bytes on disk"
+        sizes = f"{disk.stamp.size:,} bytes {terms.in_source}"
         if theirs.size is not None:
-            sizes += f", {theirs.size:,} on the server"
-        return f"The file on disk differs from the server's ({sizes})."
+            sizes += f", {theirs.size:,} {terms.in_target}"
+        return f"The file {terms.in_source} differs from the {terms.target}'s ({sizes})."
     if theirs is None and file.status is FileStatus.UNREADABLE:
-        return "The file is on disk, but is not served."
+        return f"The file is {terms.in_source}, but is not {terms.served}."
     return None
 
 
 def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
+    terms = terms_for(context.capture)
     for path in context.on_disk:
         if path in served:
             continue
@@ -267,15 +269,18 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
         if context.knows_all_files:
             cause = context.catalog.once(missing_causes).get((context.skill.key, path))
             refusal = _refusal(context.catalog, context.on_disk[path].uri)
-            message = f"{path} is on disk, but is not listed.{refusal}"
+            message = f"{path} is {terms.in_source}, but is not listed.{refusal}"
             fix = None
             if context.shared.has_loose_skills:
-                message = f"The text refers to {path}, which is on disk, but no resource or prompt has it."
+                message = (
+                    f"The text refers to {path}, which is {terms.in_source},"
+                    " but no resource or prompt has it."
+                )
                 fix = "Serve the skill's other files too, and not only its SKILL.md."
             yield SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=path)
         elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
-                f"{path} is on disk, and the server does not list the skill's files.",
+                f"{path} is {terms.in_source}, and the {terms.target} does not list the skill's files.",
                 fix="List the skill's files, or support directory reads.",
                 about=path,
             )
@@ -352,8 +357,9 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     if capture.source is None or capture.only:
         return
+    terms = terms_for(capture)
     for gap in catalog.source_omissions.other_gaps(is_narrowed=False):
-        yield _for_target(capture, _not_compared(gap))
+        yield _not_compared(gap, terms)
     served = {skill.key for skill in catalog.on_disk.values()}
     unserved = [skill for skill in capture.source.skills if skill.key not in served]
     if not capture.listed_whole:
@@ -371,7 +377,7 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         hint = " If this caller should get only some skills, list them as `skills` in the project file."
     for skill in unserved:
         name = skill.entry.name or skill.label
-        message = f"The skill {name} is on disk, but is not listed.{_refusal(catalog, skill.key)}"
+        message = f"The skill {name} is {terms.in_source}, but is not listed.{_refusal(catalog, skill.key)}"
         cause = catalog.once(missing_causes).get((None, skill.key))
         fix = (cause or SOURCE_DIFFERS).fix + hint
         yield _for_target(capture, SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key))

@@ -58,6 +58,7 @@ class Origin:
     has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we generate
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
     archive: ArchiveKind | None = None  # of a folder that was read from a zip or tar file
+    site_index: str = ""  # of a folder that is a built site: the path of its index
 
     @property
     def is_live(self) -> bool:

@@ -1,8 +1,8 @@
 """Findings and their causes."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from inspector.model.evidence.replies import Reply
@@ -35,6 +35,12 @@ class Cause:
     # The cause, if proven, changes only the form of the content, so a baseline may accept it by name.
     # Other causes, such as a stale manifest or a digest of part of the file, would fit any served content.
     same_content: bool = False
+    quotes: bool = False  # the summary names a file or a commit
+
+    def reworded(self, reword: Callable[[str], str]) -> "Cause":
+        """Reword the fixed text. The proof quotes evidence, so its words are chosen where it is made."""
+        summary = self.summary if self.quotes else reword(self.summary)
+        return replace(self, summary=summary, fix=reword(self.fix))
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,9 @@ _LIMIT = Failure(
     FailureKind.LIMIT,
     f"The index exceeds the limit of {limits.SITE_REQUESTS:,} files or {show_size(limits.SITE_BYTES)}.",
 )
+_NOT_REQUESTED = Failure(
+    FailureKind.LIMIT, f"Not requested, since {limits.SITE_GIVEN_UP} other files timed out or were too large."
+)
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,22 @@ def _web_page(what: str) -> Failure:
     return Failure(FailureKind.MALFORMED, f"The site sends an HTML page instead of {what}.", next_step=fix)
 
 
+def _lists_files(row: Json, has_schema: bool) -> bool:
+    return member(row, "files") is not None and not (string(row, "url") and has_schema)
+
+
 async def read_site(site: SiteFiles, url: str, initial: Capture) -> Capture:
     page = parse_index(await site.get(url, is_index=True))
     if page.failure and page.failure.kind is not FailureKind.MALFORMED:
         return replace(initial, failure=page.failure)
     rows = items(page.result, "skills")
-    if len(rows) > limits.SITE_REQUESTS:
+    has_schema = member(page.result, "$schema") is not None
+    artefacts = [Artefact(row, _lists_files(row, has_schema)) for row in rows[: limits.SITE_REQUESTS + 1]]
+    files = (len(items(each.row, "files")) if each.lists_files else 0 for each in artefacts)
+    if sum(number or 1 for number in files) > limits.SITE_REQUESTS:
         return replace(initial, failure=_LIMIT)
-    reader = _SiteReader(site, url, initial.blobs, has_schema=member(page.result, "$schema") is not None)
-    tasks = [asyncio.create_task(reader.skill(row, number)) for number, row in enumerate(rows, 1)]
+    reader = _SiteReader(site, url, initial.blobs)
+    tasks = [asyncio.create_task(reader.skill(each, number)) for number, each in enumerate(artefacts, 1)]
     try:
         found = await asyncio.gather(*tasks)
     finally:
@@ -110,24 +120,24 @@ class _SiteSkill:
 
 
 class _SiteReader:
-    def __init__(self, site: SiteFiles, base: str, blobs: Blobs, *, has_schema: bool) -> None:
+    def __init__(self, site: SiteFiles, base: str, blobs: Blobs) -> None:
         self._site = site
-        self._has_schema = has_schema
         self._base = base  # as for clients, a redirect of the index does not change it
         self._blobs = blobs
         self._requests_at_once = asyncio.Semaphore(_AT_ONCE)
         self._skills_at_once = asyncio.Semaphore(_AT_ONCE)  # limits the archives in memory
-        self._requests = 0
+        self._files = 0  # requested or unpacked
+        self._given_up = 0  # requests that took too long or were too large
         self._bytes = 0
 
-    async def skill(self, row: Json, number: int) -> _SiteSkill:
+    async def skill(self, artefact: Artefact, number: int) -> _SiteSkill:
+        row = artefact.row
         name = quote(string(row, "name") or f"entry-{number}", safe="", errors="replace")
         url = string(row, "url")
-        lists_files = member(row, "files") is not None and not (url and self._has_schema)
-        skill = _SiteSkill(f"skill://{name}", Artefact(row, lists_files))
+        skill = _SiteSkill(f"skill://{name}", artefact)
         listed = skill.artefact.listed_digest
         async with self._skills_at_once:
-            if lists_files and string(row, "name") and ".." not in name:
+            if artefact.lists_files and string(row, "name") and ".." not in name:
                 await self._read_files(skill, name)
             elif url and member(row, "type") == "archive":
                 await self._read_archive(skill, url)
@@ -149,7 +159,7 @@ class _SiteReader:
         listed = (path for path in items(skill.artefact.row, "files") if isinstance(path, str))
         paths = (path.removeprefix("./") for path in listed if is_safe_path(path))
         others = dict.fromkeys(path for path in paths if path.lower() != "skill.md")
-        for each in await asyncio.gather(*map(read, [uris.SKILL_FILE, *others][: limits.SITE_REQUESTS + 1])):
+        for each in await asyncio.gather(*map(read, [uris.SKILL_FILE, *others])):
             skill.reads[each.uri] = each
 
     async def _read_archive(self, skill: _SiteSkill, url: str) -> None:
@@ -167,14 +177,17 @@ class _SiteReader:
             artefact = replace(artefact, encoded_digest=digest_of(encoded.content))
         is_called_zip = url.lower().endswith(".zip") or "application/zip" in (file.mime_type or "")
         skill.artefact, files = await asyncio.to_thread(unpack, artefact, file.content, is_called_zip)
+        self._files += len(files)
         for path in sorted(files, key=lambda path: (path != uris.SKILL_FILE, path)):
             self._bytes += len(files[path])
             skill.reads[skill.uri(path)] = self._read(skill.uri(path), Fetched(url, file.reply, files[path]))
 
     async def _get(self, reference: str, *, decodes: bool = True) -> Fetched:
         async with self._requests_at_once:
-            self._requests += 1
-            if self._requests > limits.SITE_REQUESTS or self._bytes > limits.SITE_BYTES:
+            self._files += 1
+            if self._given_up >= limits.SITE_GIVEN_UP:
+                return Fetched(reference, Reply("GET", {}, failure=_NOT_REQUESTED))
+            if self._files > limits.SITE_REQUESTS or self._bytes > limits.SITE_BYTES:
                 return Fetched(reference, Reply("GET", {}, failure=_LIMIT))
             try:
                 url = urljoin(self._base, reference)
@@ -182,6 +195,8 @@ class _SiteReader:
                 return Fetched(reference, Reply("GET", {}, failure=_NO_FILE))
             file = await self._site.get(url, decodes=decodes)
             self._bytes += len(file.content)
+            if file.reply.failure and file.reply.failure.kind in (FailureKind.TIMEOUT, FailureKind.LIMIT):
+                self._given_up += 1
             return file
 
     def _read(self, uri: str, file: Fetched) -> Read:

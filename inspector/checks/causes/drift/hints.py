@@ -32,7 +32,7 @@ def likely_cause(mismatch: Mismatch) -> Cause | None:
     if not WELL_FORMED.fullmatch(mismatch.row.digest or "") and mismatch.row.size == mismatch.read.size:
         return None  # nothing suggests that the content differs
     if mismatch.is_served_untouched:
-        return likely_stale("Only the listing disagrees.")
+        return likely_stale("Only what is listed disagrees.")
     if cause := stand_in(mismatch):
         return cause
     served = mismatch.served

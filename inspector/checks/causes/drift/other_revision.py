@@ -10,6 +10,7 @@ from inspector.checks.causes.drift.reversible.change import SAME_BYTES, Reversib
 from inspector.checks.causes.drift.reversible.search import undo
 from inspector.checks.context import Catalog
 from inspector.model.evidence.blobs import digest_of
+from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.commits import Commit, Trace
 from inspector.model.evidence.edits import Splice, undo_splices
 from inspector.model.results.findings import Cause
@@ -84,11 +85,12 @@ def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
         proof += f" The served bytes are those of {served.phrase}."
     elif mismatch.digest_on_disk == mismatch.read.digest:
         proof += " The served bytes are those on disk, which are not committed."
-    summary = f"The listing was built from {listed.phrase}"
+    is_site = mismatch.context.shared.kind is Kind.SITE
+    summary = f"The {'index' if is_site else 'listing'} was built from {listed.phrase}"
     if served and _is_older(served.commit, listed.commit):
-        summary += "; the server sends an older file"
-        return Cause("served-copy-differs", summary, True, _FIX_DEPLOY, proof)
-    return Cause("stale-manifest", summary, True, _FIX_STALE, proof)
+        summary += f"; the {'site' if is_site else 'server'} sends an older file"
+        return Cause("served-copy-differs", summary, True, _FIX_DEPLOY, proof, quotes=True)
+    return Cause("stale-manifest", summary, True, _FIX_STALE, proof, quotes=True)
 
 
 def _is_older(one: Commit | None, other: Commit | None) -> bool:

@@ -1,6 +1,7 @@
 """Why a site's archive does not match the digest in its index."""
 
 from inspector.checks.context import SkillContext
+from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.capture import Artefact
 from inspector.model.results.findings import Cause
 
@@ -9,6 +10,9 @@ _HASH_THE_ARCHIVE = "Hash the archive file itself, after it is packed and compre
 
 def explain_archive(context: SkillContext, artefact: Artefact) -> Cause:
     listed = artefact.listed_digest
+    if listed == digest_of(b""):  # first, since an empty file in the archive has that digest too
+        summary = "The digest was computed over no bytes at all, as before the archive was written"
+        return Cause("hashed-wrong-input", summary, True, _HASH_THE_ARCHIVE, "It is the digest of no bytes.")
     if artefact.encoded_digest == listed:
         summary = "The site sends the archive with Content-Encoding, so clients decompress it before hashing"
         fix = "Serve the file as application/gzip, without a Content-Encoding header."

@@ -41,10 +41,11 @@ def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
         is_proven = is_proven and mismatch.row.digest in catalog.served_with
     return Cause(
         "wrong-file",
-        f"The server sends the bytes of {other}",
+        f"The file has the bytes of {other}",
         is_proven,
         "Look files up by their whole URI; check for a cache or a loop that keeps the last file.",
         "The served bytes match that file's listed digest.",
+        quotes=True,
     )
 
 
@@ -59,9 +60,10 @@ def digest_of_another_file(mismatch: Mismatch) -> Cause | None:
     has_own_size = mismatch.row.size != len(catalog.capture.blobs.get(mismatch.row.digest) or b"")
     proof = "That file's bytes match the listed digest."
     if has_own_size or other in catalog.once(_mismatched_uris):
-        return Cause("wrong-file", summary, True, fix, proof)
+        return Cause("wrong-file", summary, True, fix, proof, quotes=True)
     proof += " Its size matches too, so this file may have been a copy of it."
-    return Cause("wrong-file", summary, False, f"If you edited a copy, rebuild the listing. {fix}", proof)
+    fix = f"If you edited a copy, rebuild the listing. {fix}"
+    return Cause("wrong-file", summary, False, fix, proof, quotes=True)
 
 
 def _other(mismatch: Mismatch, uri: str | None) -> str | None:

@@ -12,7 +12,7 @@ from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.drift.other_revision import describe_trace
 from inspector.checks.causes.drift.reversible.change import ReversibleChange
 from inspector.checks.causes.drift.reversible.choice import known_changes
-from inspector.checks.causes.source.packing import for_archive
+from inspector.checks.causes.source.packing import for_archive, terms_for
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.commits import GitTraces
@@ -39,6 +39,8 @@ _NEVER_AN_EDIT = {
     "transcoded",
 }
 _ABOUT_THE_LISTING = re.compile("hash|digest|(?<!with the )listing")
+# Only how a proof starts, since the rest may quote the file.
+_LISTED_BYTES = re.compile(r"^([\w ,]+?) the listed (bytes|ones|[\d,]*\d)")
 _FIX = "Serve the file's own bytes. If a build is meant to change them, use its output as the source folder."
 _FIX_LINE_ENDINGS = (
     "Read the file in binary mode, and keep git from converting it with `* -text` in .gitattributes."
@@ -69,13 +71,15 @@ def by_product(path: str) -> Cause | None:
 def known_revision(capture: Capture, file: FileResult) -> Cause | None:
     """Return the cause if git, or the disk in an earlier run, has the server's version of a file."""
     git = capture.git or GitTraces()
+    terms = terms_for(capture)
     trace = (git.served if file.served else git.listed).get(file.uri)
     if trace is None:
         when = capture.source_notes.last_on_disk.get(file.uri)
         if when is None:
             return None
-        return replace(OLDER_REVISION, proof=f"The served bytes were on disk in the run at {when}.")
-    proof = f"The server's version is that of {describe_trace(trace)}."
+        proof = f"The {terms.served} bytes were {terms.in_source} in the run at {when}."
+        return replace(OLDER_REVISION, proof=proof)
+    proof = f"The {terms.target}'s version is that of {describe_trace(trace)}."
     commit = trace.commit
     if commit and commit.behind is None:
         summary = "The server has a revision that the checked-out branch does not contain"
@@ -93,12 +97,15 @@ def _changes(catalog: Catalog) -> Mapping[str, Cause]:
     git = capture.git and replace(capture.git, listed={})
     as_on_disk = Catalog(replace(capture, skills=skills, git=git, recovered={}))
     causes = {}
+    served = terms_for(capture).served
     for mismatch in mismatches_in(as_on_disk):
         cause = _change(mismatch)
         if cause and not cause.proven and git and not git.gap:
-            cause = replace(cause, proof=f"{cause.proof} No commit has the served bytes.")
+            cause = replace(cause, proof=f"{cause.proof} No commit has the {served} bytes.")
         elif cause and not cause.proven:
-            cause = replace(cause, proof=f"{cause.proof} An edit that is not deployed could look the same.")
+            cause = replace(
+                cause, proof=f"{cause.proof} An edit that is not {served} yet could look the same."
+            )
         if cause and capture.origin.archive:
             cause = for_archive(cause, capture.origin.archive, is_missing=False)
         if cause:
@@ -118,18 +125,20 @@ def _listed_as_on_disk(context: SkillContext) -> Skill:
 def _change(mismatch: Mismatch) -> Cause | None:
     """Return what turns the bytes on disk into the served ones. It is proven only if no edit does that."""
     served = mismatch.served
+    terms = terms_for(mismatch.context.capture)
+    original = f"file {terms.in_source}"
     if served.startswith(_LFS_POINTER) and (mismatch.row.digest or "").encode() in served:
         summary = "The server sends the Git LFS pointer instead of the file"
         fix = "Run `git lfs pull` before the build. In GitHub Actions, check out with `lfs: true`."
-        return Cause("lfs-pointer", summary, True, fix, "The pointer has the digest of the file on disk.")
+        return Cause("lfs-pointer", summary, True, fix, f"The pointer has the digest of the {original}.")
     if changes := known_changes(mismatch):
         steps = ", then ".join(change.hashed for change in changes)
         is_proven = all(change.name in _NEVER_AN_EDIT for change in changes)
         parts = [_reworded(_undone(change)) for change in changes]
-        return combined(parts, f"The file on disk matches the served file {steps}.", proven=is_proven)
+        return combined(parts, f"The {original} matches the {terms.served} file {steps}.", proven=is_proven)
     if not served:
         fix = "Check that the build copies the file's content, and that nothing else reads its stream first."
-        proof = f"The file on disk has {count(mismatch.row.size or 0, 'byte')}."
+        proof = f"The {original} has {count(mismatch.row.size or 0, 'byte')}."
         return Cause("empty-read", "The server sends an empty file", False, fix, proof)
     replayed = blame.replay_of(mismatch)
     rewrite = blame.rewrite_cause(mismatch)
@@ -138,10 +147,10 @@ def _change(mismatch: Mismatch) -> Cause | None:
         is_proven = replayed.fit.is_mechanical and not (served.isascii() and b"?" in served)
         is_proven |= rewrite.proven and rewrite.name == "frontmatter-removed" and mismatch.is_skill_file
         parts = [_reworded(each.cause("", proven=is_proven)) for each in replayed.rewrites]
-        proof = re.sub(r"the listed (bytes|ones|[\d,]*\d)", r"the \1 on disk", replayed.fit.detail)
+        proof = _LISTED_BYTES.sub(rf"\1 the \2 {terms.in_source}", replayed.fit.detail)
         return combined(parts, proof, proven=is_proven)
     if other := wrong_file.bytes_of_another_file(mismatch):
-        return replace(other, proven=False, proof="The served bytes match that file on disk.")
+        return replace(other, proven=False, proof=f"The {terms.served} bytes match that {original}.")
     return stand_in(mismatch)
 
 

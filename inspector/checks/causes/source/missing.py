@@ -9,7 +9,7 @@ from inspector.checks.causes.failures.shared_traits import MISSING_FILE_TRAITS, 
 from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.checks.causes.server_log import log_lines_naming
 from inspector.checks.causes.source.changed import OLDER_REVISION
-from inspector.checks.causes.source.packing import SERVER_TRAITS, for_archive
+from inspector.checks.causes.source.packing import SERVER_TRAITS, for_archive, terms_for
 from inspector.checks.causes.source.skill_traits import SKILL_TRAITS
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model import uris
@@ -69,7 +69,8 @@ def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
         if other is None or item.served is None:
             unexplained.append(item)
             continue
-        cause = replace(_MOVED, proof=f"{other} is served with the bytes of {_file_of(item).path}.")
+        proof = f"{other} is {terms_for(capture).served} with the bytes of {_file_of(item).path}."
+        cause = replace(_MOVED, proof=proof)
         causes[_key_of(item)] = causes[item.served.key, other] = cause
     causes.update(_explain(catalog, [item for item in unexplained if not item.served], SKILL_TRAITS))
     causes.update(_explain(catalog, [item for item in unexplained if item.served], MISSING_FILE_TRAITS))
@@ -161,6 +162,8 @@ def _trait_causes(
         if skill.key in matched and (skill.key, uri) not in absent and (uri == skill.key or not is_skills)
     ]
     causes = {}
+    terms = terms_for(catalog.capture)
+    lists = f"{terms.target} {terms.lists}"
     stats = ReadStats(catalog, listed)
     groups = shared_traits(list(files), traits, stats) if listed else []
     explains_all = sum(len(shared.files) for shared in groups) == len(files)
@@ -170,12 +173,12 @@ def _trait_causes(
             continue
         names = [file.skill.label if is_skills else file.path for file in shared.files]
         subject = f"{count(len(names), 'missing ' + noun)} ({a_few_of(list(dict.fromkeys(names)))})"
-        others = f"the {count(len(listed), noun)} that the server lists"
+        others = f"the {count(len(listed), noun)} that the {lists}"
         proof = f"This is true of {subject}, but not of {others}."
         if shared.value:
             proof = f"{subject} {'has' if len(names) == 1 else 'have'} {shared.value}, unlike {others}."
         if shared.trait.name == "file-types":
-            proof = f"The server lists only {_types(listed)} files, and no {_types(shared.files)}."
+            proof = f"The {lists} only {_types(listed)} files, and no {_types(shared.files)}."
         elif shared.trait.name == "large-files":
             smallest = min(file.size or 0 for file in shared.files)
             proof = (
@@ -202,7 +205,8 @@ def _added_since(capture: Capture) -> Cause | None:
     if git is None or git.serving is None or git.served_commit is None or git.serving.omitted:
         return None
     commit = git.served_commit
-    proof = f"The server has exactly the files of {commit.phrase}. What is missing is not in that commit."
+    target = terms_for(capture).target
+    proof = f"The {target} has exactly the files of {commit.phrase}. What is missing is not in that commit."
     # The commit's files would be served too if the server only skipped the newer ones.
     is_proven = any(trace.commit and trace.commit.behind for trace in git.served.values())
     return replace(OLDER_REVISION, proof=proof, proven=is_proven, commit=commit.id)

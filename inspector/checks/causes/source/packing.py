@@ -1,9 +1,11 @@
-"""Words the causes of a difference from the source folder for an archive, where no server is involved."""
+"""The words for a difference from the source, where either side may be an archive."""
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from inspector.model.evidence.archives import ArchiveKind
+from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.results.findings import Cause
 
 # Where each kind of package is told which files to include.
@@ -43,9 +45,30 @@ _PHRASES = {
     r"(?<=[Tt]he )server (lists|sends|has)": "archive has",
     r"(?<=[Tt]he )server(?='s| [a-z])": "build",
     r"(?<= )(served|listed)(?=[ ,.])": "packed",
-    r"(?<=not )deployed": "packed",
     r": the (build's )?scan stops above them": "",
 }
+
+
+class SideTerms(NamedTuple):
+    """What a sentence calls the target and its source."""
+
+    target: str = "server"
+    lists: str = "lists"
+    served: str = "served"
+    in_target: str = "on the server"
+    source: str = "source folder"
+    in_source: str = "on disk"
+
+
+def terms_for(capture: Capture) -> SideTerms:
+    terms = SideTerms()
+    if capture.origin.archive:
+        terms = SideTerms("archive", "has", "packed", "packed")
+    elif capture.origin.kind is Kind.SITE:
+        terms = SideTerms("site", in_target="on the site")
+    if capture.source and capture.source.origin.archive:
+        return terms._replace(source="source archive", in_source="in the source archive")
+    return terms
 
 
 def for_archive(cause: Cause, kind: ArchiveKind, *, is_missing: bool) -> Cause:
@@ -55,4 +78,4 @@ def for_archive(cause: Cause, kind: ArchiveKind, *, is_missing: bool) -> Cause:
         return text
 
     fix = _OWN_FIXES.get(cause.name, PACKING_FIXES[kind] if is_missing else _COPY_BYTES)
-    return replace(cause, summary=reworded(cause.summary), proof=reworded(cause.proof), fix=fix)
+    return replace(cause.reworded(reworded), fix=fix)
