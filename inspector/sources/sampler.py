@@ -60,10 +60,10 @@ class Sampler:
         self._ticks = count(1)
         self._samples: list[Sample] = []
         self._pages = list(run.pages[: limits.SAMPLE_PAGES])
-        self._known: dict[Hashable, Reply] = {}
+        self._unkeyed_pages = tuple(self._pages)  # added to `_known` only if needed, since that is slow
+        self._known = {_content_of(client.handshake.reply): client.handshake.reply}
+        self._last_equal: dict[int, Json] = {}  # for each of `_pages`, the last result that equalled it
         self._reads: dict[Hashable, Read] = {}
-        for reply in (client.handshake.reply, *self._pages):
-            self._known[_content_of(reply)] = reply
 
     async def take(self, requests: Sequence[Request], *, is_closing: bool) -> Sample:
         """Take one sample, which also sends `requests`."""
@@ -165,15 +165,25 @@ class Sampler:
         return any(other.uri == read.uri and other is not read for other in self._reads.values())
 
     def _first_like(self, reply: Reply) -> Reply:
-        if reply.method != "skills/list" or reply.failure:
+        if reply.method != "skills/list":
             return self._known.setdefault(_content_of(reply), reply)
-        for page in self._pages:  # much faster than `_content_of`, and nearly always enough
-            if page.result == reply.result:
-                return page
+        if not reply.failure and (page := self._equal_page(reply.result)):
+            return page
+        self._known.update((_content_of(page), page) for page in self._unkeyed_pages)
+        self._unkeyed_pages = ()
         kept = self._known.setdefault(_content_of(reply), reply)
-        if kept is reply and len(self._pages) < 4 * limits.SAMPLE_PAGES:
+        if kept is reply and not reply.failure and len(self._pages) < 4 * limits.SAMPLE_PAGES:
             self._pages.append(reply)
         return kept
+
+    def _equal_page(self, result: Json) -> Reply | None:
+        """Return the known page with this result. This is much faster than `_content_of`."""
+        for number, page in enumerate(self._pages):
+            # Samples share the parsed form of a large reply, so most need no comparison.
+            if self._last_equal.get(number, page.result) is result or page.result == result:
+                self._last_equal[number] = result
+                return page
+        return None
 
     def _marks_of(self, exchange: Exchange | None) -> dict[str, str]:
         if exchange is None or exchange.http is None:

@@ -50,7 +50,8 @@ class JsonRpc:
         self.failure: Failure | None = None
         self._internal_error: BaseException | None = None
         self._recorder = recorder
-        self._modern_meta = identity.modern_meta
+        self._modern_meta = messages.encode_meta(identity.modern_meta)
+        self._legacy_meta = messages.encode_meta(identity.meta)
         self._pending: dict[int, Call] = {}
         self._timer_check: asyncio.TimerHandle | None = None
         self._abandoned: set[int] = set()
@@ -72,9 +73,11 @@ class JsonRpc:
     ) -> Call:
         """Send one request, once. The returned call has the outcome; only internal errors are raised."""
         call = self._begin(method, params, terms, headers)
-        call.request = messages.encode(
-            {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
-        )
+        if "_meta" in params:
+            call.request = messages.encode_request(call.number, method, self._with_meta(params, terms), b"")
+        else:
+            meta = self._modern_meta if terms.is_modern else self._legacy_meta
+            call.request = messages.encode_request(call.number, method, dict(params), meta)
         call.expects_reply = True
         call.ends_if_acknowledged = method == "subscriptions/listen" and has_time_limit and headers is None
         try:
@@ -107,8 +110,8 @@ class JsonRpc:
 
     def _with_meta(self, params: Mapping[str, Json], terms: Terms) -> Json:
         """Return the params with our `_meta` added. A null in the caller's `_meta` removes our key."""
-        meta = self._modern_meta if terms.is_modern else self.identity.meta
-        given = params.get("_meta", {})
+        meta = self.identity.modern_meta if terms.is_modern else self.identity.meta
+        given = params["_meta"]
         if not meta or not isinstance(given, dict):
             return dict(params)
         merged = {**meta, **given}

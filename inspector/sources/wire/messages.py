@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 
 from inspector.content import strict_json
 from inspector.model import limits
@@ -27,6 +28,20 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 def encode(fields: Json) -> bytes:
     return _ENCODER.encode({"jsonrpc": "2.0", **fields}).encode()
+
+
+def encode_meta(meta: Mapping[str, Json]) -> bytes:
+    """Return `_meta` as a member of an object, for `encode_request`."""
+    if not meta:
+        return b""
+    return b'"_meta":' + _ENCODER.encode(dict(meta)).encode()
+
+
+def encode_request(number: int, method: str, params: Json, meta: bytes) -> bytes:
+    """Encode a request. Its `_meta` is encoded beforehand, since it is long and rarely changes."""
+    request = encode({"id": number, "method": method, "params": params})
+    comma = b"," if params and meta else b""
+    return b"".join((request.removesuffix(b"}}"), comma, meta, b"}}"))
 
 
 def decode(raw: bytes, known: dict[bytes, Json] | None = None) -> Json:
