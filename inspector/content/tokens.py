@@ -1,6 +1,6 @@
 """Estimates the tokens in a text, without a vocabulary.
 
-Each byte is replaced with a letter for its class, and a few patterns of classes are counted and weighted.
+Each byte is replaced with the number of its class, and a few patterns of classes are counted and weighted.
 `tests/benchmarks/token_estimates.py` fits the weights to a real tokenizer, and measures the error.
 """
 
@@ -43,7 +43,10 @@ _CLASSES = {
     "S": [0xE2, *range(0xEE, 0x100)],  # symbols and emoji
 }
 _CLASS_OF_BYTE = {byte: name for name, members in _CLASSES.items() for byte in members}
-_TO_CLASSES = bytes(ord(_CLASS_OF_BYTE.get(byte, ".")) for byte in range(256))
+_NUMBERS = {name: number for number, name in enumerate([".", *_CLASSES], 1)}  # each fits in half a byte
+_TO_CLASSES = bytes(_NUMBERS[_CLASS_OF_BYTE.get(byte, ".")] for byte in range(256))
+# Each pattern as one byte, with a hex digit for each class.
+_CODES = [int("".join(f"{_NUMBERS[name]:x}" for name in pattern.decode()), 16) for pattern in WEIGHTS]
 _SAMPLES = 64
 _SAMPLE_BYTES = 1024
 
@@ -64,7 +67,10 @@ def estimate_by_size(size: int) -> int:
 def pattern_counts(text: bytes) -> list[int]:
     """Count each pattern, in the order of `WEIGHTS`."""
     classes = text.translate(_TO_CLASSES)
-    return [classes.count(pattern) for pattern in WEIGHTS]
+    # Counting single bytes is several times faster, so each byte also gets the class of the one before it.
+    number = int.from_bytes(classes)
+    pairs = (number >> 4 | number).to_bytes(len(text))
+    return [pairs.count(code) if code > 0xF else classes.count(code) for code in _CODES]
 
 
 def _sample_of(text: bytes) -> bytes:
