@@ -57,7 +57,6 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.wording import NOTICE, SAME_SKILLS, headline, verdict_word
-from inspector.review.skills import Reviewer
 
 _MAX_EXCERPTS = 100
 
@@ -107,6 +106,8 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
     if capture.visit:
         document["connections"] = [_connection(timeline) for timeline in result.timelines]
     if reads_files:
+        from inspector.review.skills import Reviewer  # its patterns are slow to compile
+
         add_costs(document, result)
         reviewer = Reviewer(capture, secrets, is_masked=True)
         for skill, row in zip(skills, document["skills"], strict=True):
