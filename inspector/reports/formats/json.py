@@ -9,4 +9,5 @@ def render(document: Mapping[str, object]) -> str:
     # Writing piece by piece takes a tenth of the memory that `dumps` needs to indent a large report.
     stream = io.StringIO()
     json.dump(document, stream, indent=2)
-    return stream.getvalue() + "\n"
+    stream.write("\n")
+    return stream.getvalue()
