@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_glob
-from inspector.model.results.result import Policy, Result, SkillResult
+from inspector.model.results.result import Policy, Result, SkillResult, is_complete
 
 _CLIENT_CHECK_RULES = frozenset(rule.name for rule in rules_in(other_clients))
 
@@ -138,7 +138,7 @@ def fixed_since_baseline(result: Result) -> Iterator[FindingId]:
     findings = (*result.findings, *result.ignored)
     if result.policy.baseline is None or capture.depth is not Depth.FULL or capture.visit:
         return
-    if any(finding.incomplete for finding in findings) or not (capture.listed_whole or capture.only):
+    if not is_complete(capture, findings):
         return
     # A mismatch that has become another mismatch is not fixed.
     found = Counter(known.place for known in _counted(findings, result).elements())

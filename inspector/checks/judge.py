@@ -324,6 +324,8 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
             yield f"{count(unread, 'file')} could not be read, so the content is unchecked."
     if varying := sum(skill.varies for skill in skills):
         yield f"{count(varying, 'skill')} could not be verified, since the replicas serve different versions."
+    if capture.pending_clients:
+        yield "The client checks are pending. Any finding about other clients may be from an earlier run."
     yield from replicas.sampling_gaps(capture)
     yield from _not_recorded(capture)
     yield from tenants.not_checked(capture)

@@ -25,9 +25,10 @@ from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import STOPPED
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.evidence.waited import Awaited
-from inspector.model.results.result import Policy, Result
+from inspector.model.results.result import FileStatus, Policy, Result
 from inspector.model.settings.declare import ValueKind
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
+from inspector.model.text import count, some_of
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.traffic import json_line
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _STDOUT = Path("-")
+_ON_SCREEN = (_STDOUT, FORMATS["text"])
 _SAME_FILE = "Two outputs name the same file."
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
@@ -117,12 +119,17 @@ class Terminal:
 
         monitor = monitor or self.monitor(self._options.trace)
         announced: set[Awaited] = set()
+        has_shown_mismatches = False
 
         def draw(state: State) -> None:
+            nonlocal has_shown_mismatches
             awaited = state.progress.awaited if state.progress else None
             if awaited and awaited not in announced:  # a log has no progress bar
                 announced.add(awaited)
                 monitor.notify(f"Waiting for {awaited}.")
+            if state.is_pending and state.shown and not (on_state or has_shown_mismatches):
+                has_shown_mismatches = True
+                monitor.notify(_mismatches(state.shown))
             self._bar.show(state.progress if len(self._sessions) == 1 else self._total_progress())
             if on_state:
                 on_state(state)
@@ -247,8 +254,17 @@ class Terminal:
     def hide_progress(self) -> None:
         self._bar.show(None)
 
-    def publish(self, result: Result) -> None:
-        """Write a run's reports and its snapshot."""
+    def show_pending(self, result: Result, verdict_text: str) -> None:
+        """Show a result that is not final. No file or program gets it."""
+        from inspector.reports.document import verification
+
+        self.hide_progress()
+        document = verification(result, reads_files=FORMATS["text"].reads_files)
+        document["verdict_text"] = verdict_text
+        self.report(document, [output for output in self.outputs if output == _ON_SCREEN])
+
+    def publish(self, result: Result, *, is_shown: bool = False) -> None:
+        """Write a run's reports and its snapshot. With `is_shown`, print only the verdict of its text."""
         from inspector.reports.document import verification
 
         self.hide_progress()
@@ -258,7 +274,7 @@ class Terminal:
                 path = _destination(result, path)
             outputs.append((path, format))
         reads_files = any(format.reads_files for _, format in outputs)
-        self.report(verification(result, reads_files=reads_files), outputs)
+        self.report(verification(result, reads_files=reads_files), outputs, is_shown=is_shown)
         if self._options.save:
             self.save(result, self._options.save)
 
@@ -270,11 +286,13 @@ class Terminal:
             for item in save_snapshot(result.capture, path):
                 say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
 
-    def report(self, document: Json, outputs: list[tuple[Path, Format]]) -> None:
+    def report(self, document: Json, outputs: list[tuple[Path, Format]], *, is_shown: bool = False) -> None:
         for path, format in outputs:
             if path != _STDOUT:
                 with self._writing(path):
                     write_text(path, self._rendered(document, format))
+            elif format.name == "text" and is_shown:
+                _print_verdict(document)
             elif format.name == "text" and sys.stdout.isatty():
                 from rich.console import Console
 
@@ -292,6 +310,29 @@ class Terminal:
         from inspector.reports.formats.text import render
 
         return render(document, verbose=self._options.verbose)
+
+
+def _print_verdict(document: Json) -> None:
+    from inspector.reports.formats.text_lines import as_text, print_lines, verdict
+
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        print_lines([verdict(document)], Console())
+    else:
+        click.echo(as_text([verdict(document)]), nl=False)
+
+
+def _mismatches(result: Result) -> str:
+    """Name the mismatched files in one line, for the time until the report."""
+    paths = [
+        f"{skill.label}/{file.path}"
+        for skill in result.skills
+        for file in skill.files
+        if file.status is FileStatus.MISMATCH
+    ]
+    listed = f"{count(len(paths), 'file')}: {some_of(paths, 5)}"
+    return f"Mismatch in {listed}. Searching for edits; Ctrl-C skips that."
 
 
 def _destination(result: Result, wanted: Path) -> Path:

@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from inspector.config.project.baseline_file import read_baseline
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
-from inspector.inspection.queue import OperationQueue, Stopped, on_thread
-from inspector.inspection.run.capture import CaptureOptions, Capturer
-from inspector.inspection.run.edit_search import CaptureEditSearch
-from inspector.inspection.run.finish import judge_run, state_after, without_reads
+from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread
+from inspector.inspection.run.capture import CHECKING_CLIENTS, CaptureOptions, Capturer
+from inspector.inspection.run.edit_search import CaptureEditSearch, is_search_pending
+from inspector.inspection.run.finish import judge_follow_up, judge_run, state_after, without_reads
 from inspector.inspection.run.other_versions import with_other_versions
 from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.run.wait import Wait
@@ -41,6 +42,7 @@ from inspector.reports.wording import history_summary
 from inspector.store.history import History
 
 SEARCHING = "Searching for edits"
+_FIRST_SEARCH_SECONDS = 0.2  # most edits are found by then, and their result is published only once
 
 
 class Runner:
@@ -65,6 +67,7 @@ class Runner:
         self._makes_previews = makes_previews
         self._is_server = isinstance(capturer.server.target, ServerTarget)
         self._target_roots: tuple[Path, ...] = ()
+        self._follow_up: asyncio.Task[Any] | None = None  # the run, while a newer one may cancel it
 
     @property
     def _state(self) -> State:
@@ -73,7 +76,10 @@ class Runner:
     async def run(
         self, depth: Depth = Depth.FULL, again: Selection | None = None, trigger: Trigger | None = None
     ) -> Result:
-        """Perform one run. With `again`, read only that selection and the skills that changed."""
+        """Perform one run. With `again`, read only that selection and the skills that changed.
+
+        The result is published as soon as the files are judged, and again after each step that was pending.
+        """
         cause = RunCause(trigger)
         watch = self.triggers if depth is Depth.FULL and again is None else None
         if watch:
@@ -91,7 +97,7 @@ class Runner:
         try:
             await self._reload_settings()
             capture = await self._capture(depth, again, cause)
-            run = await self._judge(capture, trigger)
+            capture, run = await self._judge(capture, trigger)
             if watch and watch is self.triggers:
                 run = replace(
                     run, changed_files=cause.changed_files, is_superseded=await watch.end_full_run()
@@ -107,12 +113,25 @@ class Runner:
         except Exception:
             self._end_run(replace(self._state, problem="The run failed with an internal error."))
             raise
-        self._end_run(state_after(self._state, run))
+        self._publish(run)
+        if self._state.is_pending and not run.is_superseded:
+            await self._complete(capture, run, watch)
+            run = self._state.last_run or run
         assert run.result is not None
         with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
-            await self.connect_for_notifications()
-            await self._save_to_history(run, run.result)
+            if not (self._state.is_pending or run.result.capture.pending_clients):
+                await self._save_to_history(run, run.result)
+                self._follow_up = asyncio.current_task()
+                try:
+                    await self.connect_for_notifications()
+                finally:
+                    self._follow_up = None
         return run.result
+
+    def give_way(self) -> bool:
+        """Cancel what follows a run's first result, for a newer run. Return whether there was any."""
+        task, self._follow_up = self._follow_up, None
+        return task is not None and task.cancel()
 
     async def watch(self, interval: float, ignored: Sequence[Path]) -> None:
         """Queue a run for each trigger, until cancelled."""
@@ -120,7 +139,8 @@ class Runner:
         # Find the roots only once, so that a briefly missing script does not drop its project from the watch.
         self._target_roots = watch_roots(target, None)
         roots = self._update_roots()
-        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._server.monitor.notify)
+        notify = self._server.monitor.notify
+        triggers = self.triggers = Triggers(target, roots, ignored, interval, notify, self._on_file_changed)
         try:
             if self._state.progress:
                 triggers.begin_partial_run()
@@ -134,12 +154,16 @@ class Runner:
                 except InputError:
                     pass  # the state reports the error
                 except Stopped:
-                    self._publisher.publish(_with_unverified(self._state, triggers.unverified_files))
+                    state = _with_unverified(self._state, triggers.unverified_files)
+                    self._publisher.publish(replace(state, is_pending=False))
         finally:
             if self.triggers is triggers:
                 self.triggers = None
                 state = _with_unverified(self._state, triggers.unverified_files)
-                self._publisher.publish(replace(state, is_watching=False, is_paused=False))
+                is_pending = state.is_pending and state.progress is not None
+                self._publisher.publish(
+                    replace(state, is_watching=False, is_paused=False, is_pending=is_pending)
+                )
             await triggers.close()
 
     async def connect_for_notifications(self) -> None:
@@ -150,25 +174,22 @@ class Runner:
             and self._is_server
             and result
             and not (result.capture.failure or self._state.problem or self._state.is_stored)
+            and not self.triggers.expects_run()
         ):
             with contextlib.suppress(InputError):  # the next run reports the error
                 source = await self._server.source(result.capture)
                 source.client.subscribe(_files_to_follow(result.capture))
 
-    async def with_listed_bytes(self, capture: Capture, trigger: Trigger | None = None) -> Capture:
-        """Search for the listed version of each mismatched file.
-
-        No verdict depends on the search for edits, so Stop ends only that search, and keeps the run.
-        """
-        capture = await on_thread(partial(with_other_versions, capture, self._state, self._history))
-        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
-            return capture
+    async def with_listed_bytes(self, capture: Capture) -> Capture:
+        """Search for the listed version of each mismatched file. Stop ends only the search for edits."""
+        capture = await on_thread(partial(self._with_listed_bytes_so_far, capture))
         searches = CaptureEditSearch(capture, self._capturer.cache)
-        self._publisher.show_phase(SEARCHING)
-        try:
-            await on_thread(partial(searches.search, self._state.earlier_captures))
-        except asyncio.CancelledError:
-            self._continue_after_stop(trigger)
+        if is_search_pending(capture):
+            self._publisher.show_phase(SEARCHING)
+            try:
+                await on_thread(partial(searches.search, ()))
+            except asyncio.CancelledError:
+                self._continue_after_stop(None)
         return searches.capture()
 
     async def amend_history(self) -> None:
@@ -184,9 +205,13 @@ class Runner:
         if triggers.must_pause:
             await self._server.stop_server()  # or the server's own writes would resume the watch
             problem = await triggers.pause()
-            self._publisher.publish(replace(self._state, problem=problem, is_paused=True))
+            self._publisher.publish(replace(self._state, problem=problem, is_paused=True, is_pending=False))
         else:
             await self.run(trigger=trigger)
+
+    def _on_file_changed(self, is_edit: bool) -> bool:
+        # A server that is starting may delete files and write them again. A search starts none.
+        return (is_edit or self._state.progress == Progress(SEARCHING)) and self.give_way()
 
     def _update_roots(self) -> tuple[Path, ...]:
         """Put the paths to watch in the state, and return them together with the project file."""
@@ -219,6 +244,11 @@ class Runner:
             preview = EarlyResults(masker.masked(capture), known + new) if new else self._state.preview
             self._publisher.publish(replace(self._state, progress=progress, preview=preview))
 
+        target = self._server.target
+        wait = None
+        if isinstance(target, ServerTarget) and target.wait and not (again or self.triggers):
+            wait = Wait(target, self._capturer, self._publisher)
+        is_on_screen = self._makes_previews or self.triggers is not None
         options = CaptureOptions(
             depth,
             self._state.source_folder,
@@ -228,36 +258,101 @@ class Runner:
             is_watched=self.triggers is not None,
             makes_previews=self._makes_previews and self._state.is_being_replaced,
             must_build=cause.must_build,
+            # Nobody waits for the timer's result, so the last one stays until it is complete.
+            defers_clients=is_on_screen and wait is None and cause.trigger is not Trigger.TIMER,
         )
-        target = self._server.target
-        wait = None
-        if isinstance(target, ServerTarget) and target.wait and not (again or self.triggers):
-            wait = Wait(target, self._capturer, self._publisher)
         try:
             with self._server.secrets.activate():
                 return await (wait or self._capturer).capture(options, report)
         except asyncio.CancelledError:
             last_attempt = wait.outcome() if wait else None
-            capture = last_attempt or replace(self._capturer.take_so_far(), failure=STOPPED)
+            capture = last_attempt or replace(
+                self._capturer.take_so_far(), failure=STOPPED, pending_clients=()
+            )
             self._publisher.show_phase("Stopping")
             with contextlib.suppress(asyncio.CancelledError):
                 await self._server.disconnect()
             self._continue_after_stop(cause.trigger)
             return capture
 
-    async def _judge(self, capture: Capture, trigger: Trigger | None) -> Run:
+    async def _judge(self, capture: Capture, trigger: Trigger | None) -> tuple[Capture, Run]:
         if self._is_server:
             capture = replace(capture, expected_skills=self._state.policy.expected_skills)
         if capture.failure is not STOPPED:
             self._publisher.show_phase("Checking")
         try:
-            capture = await self.with_listed_bytes(capture, trigger)
-            return await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
+            capture = await on_thread(partial(self._with_listed_bytes_so_far, capture))
+            run = await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
         except asyncio.CancelledError:
             self._continue_after_stop(trigger)
             # Drop the reads, since judging them is the slow part.
-            capture = replace(without_reads(capture), failure=STOPPED)
-            return judge_run(capture, None, self._state, self._capturer.cache)
+            capture = replace(without_reads(capture), failure=STOPPED, pending_clients=())
+            run = judge_run(capture, None, self._state, self._capturer.cache)
+        return capture, run
+
+    def _with_listed_bytes_so_far(self, capture: Capture, checkpoint: Checkpoint) -> Capture:
+        """Add the listed versions that are quick to find. A longer search for edits is left pending."""
+        capture = with_other_versions(capture, self._state, self._history, checkpoint)
+        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
+            return capture
+        searches = CaptureEditSearch(capture, self._capturer.cache)
+        searches.search(self._state.earlier_captures, checkpoint, _FIRST_SEARCH_SECONDS)
+        return searches.capture()
+
+    async def _complete(self, capture: Capture, run: Run, watch: Triggers | None) -> None:
+        """Do what is pending, and publish the result of each step. Stop keeps what the search has found."""
+        cache = self._capturer.cache
+
+        async def judged(capture: Capture) -> Run:
+            return await on_thread(partial(judge_follow_up, capture, run, self._state, cache))
+
+        searches = CaptureEditSearch(capture, cache)
+        self._follow_up = asyncio.current_task()
+        gave_way = False
+        try:
+            # The search is first, so that the server stays up for notifications as long as possible.
+            if is_search_pending(capture):
+                await on_thread(partial(searches.search, ()))
+                capture = searches.capture()
+                self._publish(await judged(capture))
+            if capture.pending_clients:
+                if watch:
+                    watch.resume_full_run()
+                with self._server.secrets.activate():
+                    last = await judged(await self._capturer.with_pending_clients(capture))
+                if watch and watch is self.triggers:
+                    last = replace(last, is_superseded=await watch.end_full_run())
+                self._publish(last)
+        except asyncio.CancelledError:
+            gave_way = self._follow_up is None
+            self._follow_up = None
+            self._continue_after_stop(None)
+            if not is_search_pending(capture):
+                await self._server.disconnect()  # a server may be half started or half stopped
+            if not gave_way:
+                self._publish(await judged(searches.capture()), is_stopped=True)
+        finally:
+            self._follow_up = None
+            if self._state.is_pending:
+                task = asyncio.current_task()
+                self._end_run(self._state, is_pending=gave_way and not (task and task.cancelling()))
+
+    def _publish(self, run: Run, *, is_stopped: bool = False) -> None:
+        """Publish a run's result, with the step that follows it as the progress."""
+        assert run.result is not None
+        state = state_after(self._state, run)
+        phase = None
+        if is_search_pending(run.result.capture):
+            phase = SEARCHING
+        elif run.result.capture.pending_clients:
+            phase = CHECKING_CLIENTS
+        if phase is None or is_stopped or state.result is not run.result:
+            self._end_run(state)
+        else:
+            progress = None if run.is_superseded else Progress(phase)
+            self._publisher.publish(
+                replace(state, progress=progress, preview=None, is_being_replaced=False, is_pending=True)
+            )
 
     def _continue_after_stop(self, trigger: Trigger | None) -> None:
         """Clear a cancellation to allow a partial result. Re-raise it in a watch or a closing session."""
@@ -267,8 +362,10 @@ class Runner:
         while task and task.uncancel():
             pass
 
-    def _end_run(self, state: State) -> None:
-        self._publisher.publish(replace(state, progress=None, preview=None, is_being_replaced=False))
+    def _end_run(self, state: State, *, is_pending: bool = False) -> None:
+        self._publisher.publish(
+            replace(state, progress=None, preview=None, is_being_replaced=False, is_pending=is_pending)
+        )
 
     async def _save_to_history(self, run: Run, result: Result) -> None:
         capture = result.capture

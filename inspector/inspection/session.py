@@ -114,10 +114,10 @@ class Session:
         """A key for how the server is started, if it is. Different ones take turns on a port."""
         return self._server.started and self._server.started.recipe
 
-    @_queued
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
         """Verify the target. If stopped, return the partial result. Raise `InputError` for a bad path."""
-        return await self._runner.run(depth, again)
+        self._runner.give_way()
+        return await self._queue.run(lambda: self._runner.run(depth, again))
 
     @_queued
     async def set_source(self, folder: Path | None) -> Result:
@@ -404,7 +404,9 @@ class Session:
         if self._server.started and not self._queue.is_busy:
             self._server.started.release()
         if self._runner.triggers and not self._queue.is_busy:
-            self._runner.triggers.on_idle(self._server.client, self.state.last_run)
+            self._runner.triggers.on_idle(
+                self._server.client, self.state.last_run, was_notified=self._server.has_unheard_change
+            )
 
 
 async def inspect_once(

@@ -84,6 +84,7 @@ class Run:
     is_project_problem: bool = False  # `problem` is in the project file
     changed_files: tuple[str, ...] = ()  # since the previous run of a watch
     is_superseded: bool = False  # a file changed meanwhile, so the watch runs again or pauses
+    is_follow_up: bool = False  # this completes a result that the same run has published
 
     @property
     def is_outage(self) -> bool:
@@ -118,6 +119,7 @@ class State:
     result: Result | None = None  # always `judge(capture)`; for saving and comparing
     shown: Result | None = None  # `result`, masked
     is_being_replaced: bool = False  # a run that the user started will replace `result`
+    is_pending: bool = False  # the search for edits or the client checks will follow, or else a newer run
     problem: str | None = None  # why there is no result, or why it is out of date
     last_run: Run | None = None  # also set by a failed run of a watch, which leaves `result` unchanged
 

@@ -98,6 +98,8 @@ def headline(result: Result) -> str:
         parts = [f"{failed:,} of {_skills_in(result)} {verb}{_earlier(result)}", findings, unchecked]
     else:
         parts = [findings, verified[0].lower() + verified[1:] if findings else verified, unchecked]
+    if result.capture.pending_clients:
+        parts.append("client checks pending")
     failing = [timeline for timeline in result.timelines if timeline.causes and not timeline.is_judged]
     if failing:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")

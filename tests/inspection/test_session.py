@@ -105,7 +105,7 @@ def test_a_round_waits_for_a_pull(greeter, tmp_path):
             await until(lambda: len(session._queue._tasks) == 2)
             gate.set()
             await pulling
-            await until(lambda: session.state.result is not first)
+            await until(lambda: session.state.result is not first and not session.state.is_pending)
         assert [each.verdict for each in pulled] == [session.state.result.verdict] == ["passed"]
 
     on_session(greeter.stdio(), scenario)
@@ -147,7 +147,7 @@ def test_an_outage_under_a_watch_keeps_the_result_and_reads_nothing(greeter, tmp
             await session.fetch(NOTES)
             assert session.state.result is listed and session.state.last_run.result.verdict == "incomplete"
             down.unlink()
-            await until(lambda: not session.state.is_outdated)
+            await until(lambda: not (session.state.is_outdated or session.state.is_pending))
         assert session.state.result.verdict == "passed" and session.state.last_run.trigger is Trigger.RETRY
 
     on_session(gated(greeter, down), scenario)

@@ -73,6 +73,22 @@ def check_other_clients(catalog: Catalog) -> Iterator[Finding]:
     yield from found.values()
 
 
+def views_to_carry(earlier: Capture, capture: Capture) -> Iterator[ClientView]:
+    """Yield the earlier client checks that stand in for the pending ones, so that known findings stay.
+
+    A check that would get a new finding is left out, since that may only be because the skills have changed.
+    """
+    done = {view.caller for view in capture.looks}
+    for view in earlier.looks:
+        is_due = view.caller in capture.pending_clients or not view.caller.is_host
+        if (
+            is_due
+            and view.caller not in done
+            and (_finding_of(earlier, view) or not _finding_of(capture, view))
+        ):
+            yield view
+
+
 def _finding_of(capture: Capture, view: ClientView) -> Finding | None:
     own = Offer.of(capture.handshake, capture.pages)
     other = offer_in(view)

@@ -111,6 +111,6 @@ class Sides:
         """Return the target's result, or verify it again if that is partial or out of date."""
         result = opened.state.result
         is_complete = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
-        if result and is_complete and not opened.state.is_outdated:
+        if result and is_complete and not (opened.state.is_outdated or result.capture.pending_clients):
             return result
         return await self._fresh(await opened.ready_target(), opened.state.policy)

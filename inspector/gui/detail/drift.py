@@ -8,6 +8,8 @@ from inspector.gui.widgets.basics import button, choice, column, container, labe
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.worker import Worker
+from inspector.inspection.runner import SEARCHING
+from inspector.inspection.state import Progress
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.edits import EditSearch, search_key
@@ -141,7 +143,7 @@ class DriftView(QWidget):
                 stamps=stamps,
                 capture=self._capture,
                 search=self._edit_search(),
-                is_searching=self._opened.progress is not None,
+                is_searching=self._opened.progress == Progress(SEARCHING),
             )
             self._stack.setCurrentWidget(self.known)
             return

@@ -12,11 +12,11 @@ from inspector.gui.detail.hosts.columns import verdict_cell
 from inspector.gui.detail.review import Reviews
 from inspector.gui.icons import icon
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.status import show_age, target_badge
+from inspector.gui.targets.status import awaits_verdict, show_age, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, column, row
 from inspector.gui.widgets.rich import FittedView
-from inspector.inspection.run.summary import TENANTS_UNCHECKED, outage_word
+from inspector.inspection.run.summary import PENDING, TENANTS_UNCHECKED, outage_word
 from inspector.model.evidence.capture import Capture, Depth, Kind
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import Result, Verdict
@@ -143,7 +143,7 @@ def _verdict(opened: OpenTarget, result: Result) -> tuple[Badge, str, list[str]]
         return badge, outage, []
     if result.verdict is Verdict.FAILED:
         return badge, details[0], details[1:]
-    word = verdict_word(result)
+    word = PENDING if awaits_verdict(opened) else verdict_word(result)
     if result.verdict is Verdict.PASSED and host_losses(result):
         word += ", but check the hosts"
         if badge.tone is not Tone.BAD:

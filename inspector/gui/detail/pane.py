@@ -213,7 +213,7 @@ class DetailPane(Panel):
             return
         opened = place.opened
         if place.skill is None:
-            has_verdict = opened.result and not opened.progress and not opened.problem
+            has_verdict = opened.result and opened.can_verify and not opened.problem
             badge = None if has_verdict else target_badge(opened)  # the Overview has the verdict
             self.heading.show_heading(opened.name, _address(opened), "", badge)
         shown = (

@@ -45,7 +45,7 @@ def run_badge(run: RunSummary) -> Badge:
 
 def row_badge(row: HomeRow) -> Badge:
     opened = row.opened
-    if opened and opened.progress and not opened.state.is_watching:
+    if opened and opened.progress and (opened.state.is_pending or not opened.state.is_watching):
         return badges.UNCHECKED._replace(word=f"{opened.progress.phase}…")
     if row.problem:
         is_outdated = opened and opened.result and not row.refusal

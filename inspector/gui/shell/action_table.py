@@ -54,7 +54,10 @@ class _Conditions:
             return lambda: space.current and test(space.current)
 
         self.has_target = of_target(bool)
-        self.has_result = of_target(lambda opened: opened.result and not opened.state.is_outdated)
+        self.has_result = of_target(
+            lambda opened: opened.result and not (opened.state.is_outdated or opened.state.is_pending)
+        )
+        self.can_verify = of_target(lambda opened: opened.can_verify)
         self.has_baseline = _both(self.has_result, of_target(lambda opened: opened.state.policy.baseline))
         self.has_skill = _both(self.has_result, lambda: space.place and space.place.skill)
         self.has_source = of_target(lambda opened: opened.state.source_folder)
@@ -153,7 +156,7 @@ def server_menu(
         Action("verify", "Verify", partial(opener.address, Depth.FULL), "Ctrl+Return"),
         Action("browse", "Browse without Reading", partial(opener.address, Depth.LISTING), "Ctrl+B"),
         SEPARATOR,
-        Action("again", "Verify Target Again", target.verify_again, "F5", now.is_idle),
+        Action("again", "Verify Target Again", target.verify_again, "F5", now.can_verify),
         Action("again-selected", "Verify Selection Again", target.verify_selection, "Shift+F5", can_repeat),
         Action("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy),
         Action("watch", "Watch", target.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching),

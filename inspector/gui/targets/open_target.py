@@ -12,6 +12,8 @@ from PySide6.QtCore import QObject, Signal
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.run.capture import CHECKING_CLIENTS
+from inspector.inspection.runner import SEARCHING
 from inspector.inspection.session import Session
 from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.inspection.state import Progress, Selection, State
@@ -120,6 +122,16 @@ class OpenTarget(QObject):
         ):
             return Progress("Waiting")
         return self.state.progress
+
+    @property
+    def is_following_up(self) -> bool:
+        """Whether the run has shown its result, and only adds to it. A new run would cancel it."""
+        progress = self.state.progress
+        return self.state.is_pending and progress in (Progress(SEARCHING), Progress(CHECKING_CLIENTS))
+
+    @property
+    def can_verify(self) -> bool:
+        return self.progress is None or self.is_following_up
 
     @property
     def problem(self) -> str | None:

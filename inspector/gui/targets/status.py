@@ -7,7 +7,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import StatusFilter
-from inspector.inspection.run.summary import outage_word
+from inspector.inspection.run.summary import PENDING, expected_verdict, outage_word
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.results.result import Verdict
 from inspector.model.text import count
@@ -31,9 +31,15 @@ def is_down(opened: OpenTarget) -> bool:
     return bool(run and run.result and outage_word(run.result))
 
 
+def awaits_verdict(opened: OpenTarget) -> bool:
+    """Return whether only the client checks, which are to follow, keep the result from passing."""
+    result = opened.result
+    return bool(opened.state.is_pending and result and expected_verdict(result) is not result.verdict)
+
+
 def target_badge(opened: OpenTarget) -> Badge:
     keeps_its_badge = opened.state.is_watching and opened.result and not opened.has_failed_build
-    if opened.progress and not keeps_its_badge:
+    if opened.progress and not (keeps_its_badge or opened.is_following_up):
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
     if opened.problem == NEVER_VERIFIED:
         return badges.UNCHECKED
@@ -48,6 +54,8 @@ def target_badge(opened: OpenTarget) -> Badge:
     are_errors_known = opened.result.verdict is Verdict.PASSED and not opened.result.ignored
     if counts[StatusFilter.FAILED] and not are_errors_known:
         return rolled_up(counts)
+    if awaits_verdict(opened):
+        return badges.UNCHECKED._replace(word=PENDING)
     return badges.of_result(opened.result)
 
 

@@ -16,7 +16,7 @@ from inspector.inspection.run.other_clients import caller_for_host, plan_client_
 from inspector.inspection.run.project_files import missing_script
 from inspector.inspection.run.sampling import SamplingPass
 from inspector.inspection.run.server_pass import ServerPass
-from inspector.inspection.state import Progress, Selection
+from inspector.inspection.state import Progress, Selection, outage_in
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import (
     Caller,
@@ -53,6 +53,7 @@ from inspector.sources.wire.identity import own_identity
 from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store.blobs import TemporaryBlobs
 
+CHECKING_CLIENTS = "Checking other clients"
 _REPORT_SECONDS = 0.1
 _MIN_HANDSHAKE_SECONDS = 3.0
 
@@ -69,6 +70,7 @@ class CaptureOptions:
     is_watched: bool
     makes_previews: bool
     must_build: bool  # the server's code may have changed since the last build
+    defers_clients: bool  # leave the client checks that start a command again to `with_pending_clients`
 
 
 class Capturer:
@@ -166,6 +168,15 @@ class Capturer:
         await source.reader.gather(found[0], gathered.append, lambda: None)
         self._requested.append(uri)
         return gathered[0]
+
+    async def with_pending_clients(self, capture: Capture) -> Capture:
+        """Return the last run's capture with its remaining client checks."""
+        assert self.server.client
+        started = time.monotonic()
+        views = {view.caller: view for view in capture.looks}
+        await self._check_clients(self.server.client, [], capture.pending_clients, views)
+        seconds = capture.seconds + time.monotonic() - started
+        return replace(capture, looks=tuple(views.values()), pending_clients=(), seconds=seconds)
 
     async def with_host_views(self, result: Result) -> Capture:
         """Return the result's capture, with a new client check that imitates each host."""
@@ -270,8 +281,15 @@ class Capturer:
             finally:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
+            if (
+                options.defers_clients
+                and client.target.command
+                and not (capture.failure or outage_in(capture))
+            ):
+                capture = replace(capture, pending_clients=tuple(own))
+                own = []
             if not is_stateless and (same or own) and not capture.failure:
-                report(Progress("Checking other clients"), initial, server_pass.previews)
+                report(Progress(CHECKING_CLIENTS), initial, server_pass.previews)
                 await self._check_clients(client, same, own, views)
             if sampling and not capture.failure:
                 report(Progress("Checking replicas"), initial, server_pass.previews)
@@ -291,7 +309,7 @@ class Capturer:
             )
 
     async def _check_clients(
-        self, client: Client, same: list[Caller], own: list[Caller], views: dict[Caller, ClientView]
+        self, client: Client, same: list[Caller], own: Sequence[Caller], views: dict[Caller, ClientView]
     ) -> None:
         """Run the client checks. Each goes into `views` at once, so that a stopped run keeps it."""
         for caller in same:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
+from inspector.checks.rules.other_clients import views_to_carry
 from inspector.inspection.queue import Checkpoint
 from inspector.inspection.state import Run, State, Trigger, is_comparable, outage_in
 from inspector.model.error_line import find_error_line
@@ -20,13 +21,21 @@ def judge_run(
     checkpoint: Checkpoint = lambda: None,
 ) -> Run:
     """Judge a capture, and compare it with the last complete result. Call it on a thread."""
-    result = judge(capture, before.policy, checkpoint, cache)
+    result = judge(_with_earlier_views(capture, before), before.policy, checkpoint, cache)
     comparison = None
     if before.last_complete and is_comparable(result):
         from inspector.diff.captures import compare
 
         comparison = masked_comparison(compare(before.last_complete, result, capture.only))
     return Run(trigger, result, masked_result(result), comparison)
+
+
+def judge_follow_up(
+    capture: Capture, first: Run, before: State, cache: JudgeCache, checkpoint: Checkpoint
+) -> Run:
+    """Judge a run's capture again, now that it has more evidence. The run keeps its comparison."""
+    result = judge(_with_earlier_views(capture, before), before.policy, checkpoint, cache)
+    return replace(first, result=result, shown=masked_result(result), is_follow_up=True)
 
 
 def state_after(state: State, run: Run) -> State:
@@ -39,7 +48,7 @@ def state_after(state: State, run: Run) -> State:
         state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
     )
     state = replace(state, is_stored=False)
-    if run.comparison and run.comparison.has_news:
+    if run.comparison and run.comparison.has_news and not run.is_follow_up:
         state = replace(state, changes=run.comparison, before_changes=state.last_complete)
     if run.result and is_comparable(run.result):
         state = replace(state, last_complete=run.result)
@@ -49,6 +58,14 @@ def state_after(state: State, run: Run) -> State:
 def without_reads(capture: Capture) -> Capture:
     skills = (Skill(skill.key, skill.entry, skill.found, skill.listed_in) for skill in capture.skills)
     return replace(capture, skills=tuple(skills), source=None)
+
+
+def _with_earlier_views(capture: Capture, before: State) -> Capture:
+    """Let the last client checks stand in for those that are pending."""
+    earlier = next((each for each in before.earlier_captures if each.looks), None)
+    if not capture.pending_clients or earlier is None or before.is_stored:
+        return capture
+    return replace(capture, looks=(*capture.looks, *views_to_carry(earlier, capture)))
 
 
 def _describe_outage(run: Run) -> str | None:

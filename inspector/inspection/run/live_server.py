@@ -28,6 +28,7 @@ class LiveServer:
             self.secrets = early_client.secrets
         self.client: Client | None = None
         self.second_client: Client | None = None  # for a client check, or for manual requests
+        self.has_unheard_change = False  # since the last run began, a server notified and was then stopped
         self.started: StartedServer | None = None
         self._build = Build(target, monitor, self.secrets)
         if isinstance(target, ServerTarget) and target.start:
@@ -36,6 +37,7 @@ class LiveServer:
     async def prepare(self, *, must_build: bool, show_phase: Callable[[str], None]) -> Failure | None:
         """Build and start the server as needed. Return the failure, if any."""
         await self.disconnect()  # on Windows, a running server locks its files
+        self.has_unheard_change = False
         if self.started:
             return await self.started.use(restarts=must_build, show_phase=show_phase)
         return await self._build.run(must_build=must_build, show_phase=show_phase)

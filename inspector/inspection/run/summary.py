@@ -1,5 +1,8 @@
 """Summarises a run for the list of a server's recent runs."""
 
+from dataclasses import replace
+
+from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
 from inspector.inspection.state import outage_in
 from inspector.model.evidence.capture import Depth
@@ -10,6 +13,7 @@ from inspector.model.versions import server_version
 from inspector.reports.wording import headline, host_losses, verdict_word
 from inspector.store.standing import RunSummary
 
+PENDING = "Pending"
 UNREACHABLE = "Unreachable"
 NO_ACCESS = "No access"
 BUILD_FAILED = "Build failed"
@@ -37,11 +41,21 @@ def outage_word(result: Result) -> str | None:
     return _OTHER_OUTAGES.get(failure.kind, UNREACHABLE)
 
 
+def expected_verdict(result: Result) -> Verdict:
+    """Return the verdict that a result gets if its pending client checks change nothing."""
+    if not result.capture.pending_clients:
+        return result.verdict
+    capture = replace(result.capture, pending_clients=())
+    return verdict_of(capture, result.separate_findings, result.ignored, result.policy)
+
+
 def is_verdict(result: Result) -> bool:
     """Return whether a run says how the whole target stands: it set out to check all, or found a failure."""
     capture = result.capture
     if capture.failure and capture.failure.kind is FailureKind.STOPPED:
         return False
+    if capture.pending_clients:
+        return result.verdict is Verdict.FAILED
     is_whole = capture.depth is Depth.FULL and not (capture.only or capture.carried_from)
     return is_whole or result.verdict is Verdict.FAILED or outage_in(capture) is not None
 

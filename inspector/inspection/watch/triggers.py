@@ -24,7 +24,7 @@ MAX_RERUNS = 5
 
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
-_DEBOUNCE_SECONDS = 0.3
+_DEBOUNCE_SECONDS = 0.1  # after watchfiles has waited for 50 ms without an event
 _RESTART_SECONDS = 5.0  # how long a local server may be away before it is reported as down
 
 
@@ -47,8 +47,14 @@ class Triggers:
         outputs: Sequence[Path],
         interval: float,
         notify: Callable[[str], None],
+        interrupt: Callable[[bool], bool],
     ) -> None:
-        """Start watching `roots`. `outputs` are our own files, which trigger no run."""
+        """Start watching `roots`. `outputs` are our own files, which trigger no run.
+
+        `interrupt` is called on each change, with whether an existing file was edited. It returns whether it
+        cancelled something, and a run is then due even if the change is undone.
+        """
+        self._interrupt = interrupt
         self._interval = interval
         self._save_trigger = _save_trigger(target)
         self._can_loop = isinstance(target, ServerTarget)  # only a server or its build writes files
@@ -85,6 +91,11 @@ class Triggers:
     def unverified_files(self) -> tuple[str, ...]:
         """The names of the changed files that no finished run has covered."""
         return self._names(self._unverified | self._changes())
+
+    def expects_run(self) -> bool:
+        """Return whether a file has been edited. If so, a run is due even if the edit is undone."""
+        self._dirty |= self._edits(self._changes())
+        return bool(self._dirty)
 
     async def next(self) -> Trigger:
         """Wait until a run is due, and return its trigger."""
@@ -141,6 +152,10 @@ class Triggers:
         must_build = not is_routine or bool(self._unverified) or not self._has_built
         return RunCause(trigger, self._names(changes), must_build)
 
+    def resume_full_run(self) -> None:
+        """Note that the last run starts the server again, which may write files."""
+        self._is_running = True
+
     async def end_full_run(self) -> bool:
         """Note that a full run has finished. Return whether a file changed meanwhile."""
         await self._files.rescan()
@@ -168,7 +183,7 @@ class Triggers:
             f" The result is out of date until the next save. {advice}."
         )
 
-    def on_idle(self, client: Client | None, last_run: Run | None) -> None:
+    def on_idle(self, client: Client | None, last_run: Run | None, *, was_notified: bool) -> None:
         """Start the timer and listen for notifications when the queue empties. A running timer is kept."""
         if self._is_running:
             self._is_running = False
@@ -188,6 +203,8 @@ class Triggers:
         if is_down:
             self._set_timer(min(self._interval, self._retry_seconds), Trigger.RETRY)
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        elif was_notified:
+            self._set_timer(self._backoff_seconds, Trigger.NOTIFICATION)
         else:
             self._set_timer(self._interval, Trigger.TIMER)
             self._retry_seconds = _FIRST_RETRY_SECONDS
@@ -209,16 +226,21 @@ class Triggers:
         self._changed_during_run = False
 
     def _on_files_updated(self) -> None:
-        digests = self._files.digests
         if self._last_digests is None:
-            self._last_digests = digests
+            self._last_digests = self._files.digests
         changes = self._changes()
+        edits = self._edits(changes)
         if self._is_running:
-            # A file that is missing or empty may be in the middle of a rewrite with the same bytes.
-            written = (path for path in changes if digests.get(path, EMPTY_DIGEST) != EMPTY_DIGEST)
-            self._dirty.update(path for path in written if path in self._last_digests)
+            self._dirty |= edits
         if changes:
+            if self._interrupt(bool(edits)):
+                self._dirty |= changes
             self._woken.set()
+
+    def _edits(self, changes: set[str]) -> set[str]:
+        """Leave out files that are new, missing or empty, as during a rewrite with the same bytes."""
+        written = (path for path in changes if self._files.digests.get(path, EMPTY_DIGEST) != EMPTY_DIGEST)
+        return {path for path in written if path in (self._last_digests or ())}
 
     def _names(self, paths: Collection[str]) -> tuple[str, ...]:
         return tuple(map(self._files.short_name, sorted(paths)))

@@ -374,6 +374,8 @@ class Capture:
     # The failures that cut short `resources/list`, `tools/list` or the lookups.
     other_list_failures: tuple[Failure, ...] = ()
     looks: tuple[ClientView, ...] = ()  # the client checks
+    # The client checks that are still to run. Until then, `looks` may have those of an earlier run.
+    pending_clients: tuple[Caller, ...] = ()
     tenants: tuple[TenantCheck, ...] = ()  # one for each other caller of this URL in the same run
     expected_skills: tuple[str, ...] | None = None  # the project's globs for the skills of this server
     sampling: Sampling | None = None  # what fresh connections got, which shows replicas that differ

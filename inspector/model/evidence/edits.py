@@ -23,6 +23,7 @@ class Budget(StrEnum):
     FILE = "file"
     RUN = "run"
     PATIENCE = "patience"  # the user stopped it
+    PENDING = "pending"  # it goes on after the run's first result
 
 
 _ENDINGS = {
@@ -42,7 +43,7 @@ class EditSearch:
     @property
     def ending(self) -> str | None:
         """A sentence that says where the search stopped early, if it did."""
-        if self.ended_by is None:
+        if self.ended_by is None or self.ended_by is Budget.PENDING:
             return None
         return f"The search for an edit {_ENDINGS[self.ended_by]} while looking for {self.ended_in}."
 

@@ -218,7 +218,7 @@ def unlisted_keys(capture: Capture) -> frozenset[str]:
 
 def is_complete(capture: Capture, findings: Iterable[Finding]) -> bool:
     """Return whether the run checked all that it set out to. `findings` must include the ignored ones."""
-    if any(finding.incomplete for finding in findings):
+    if capture.pending_clients or any(finding.incomplete for finding in findings):
         return False
     return capture.listed_whole or bool(capture.only)
 

@@ -33,6 +33,7 @@ MARKS = {
 }
 VERDICT_STYLES = {
     "Listed": "bold",
+    "Pending": "bold",
     "Passed": "bold green",
     "Same": "bold green",
     "Failed": "bold red",

@@ -352,7 +352,7 @@ class OpenCommands:
         if opened is not self._space.current:
             self._space.select(TreeSelection(opened))
         self._pages.show_workspace()
-        if opened.progress is None or opened.progress.phase == LOADING:
+        if opened.can_verify or (opened.progress and opened.progress.phase == LOADING):
             await opened.verify(depth)
 
     async def _show_form(
