@@ -26,9 +26,10 @@ from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
 from tests.benchmarks.relaying import relay
 from tests.checks.causes.helpers import with_edits
-from tests.support import PEERS, SERVERS, free_port, is_listening, one_file_capture, verify, wait_for
+from tests.support import PEERS, free_port, is_listening, one_file_capture, verify, wait_for
 
 HERE = Path(__file__).parent
+SERVERS = HERE.parent / "servers"
 PEER = PEERS / "node_modules" / ".bin" / "mcp-inspector"
 OURS = (sys.executable, "-m", "inspector", "verify")
 ROUNDS = 3
