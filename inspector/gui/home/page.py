@@ -134,7 +134,7 @@ class Home(Panel):
             if each.opened:
                 rest.remove(each.opened)
         rows = [*self._known, *(extra.get(one) or HomeRow(one.target, Listed.OPEN, one) for one in rest)]
-        endpoints = Counter(each.endpoint for each in rows)
+        endpoints = Counter(each.endpoint for each in rows if each.endpoint)
         for each in rows:
             each.has_other_tenants = endpoints[each.endpoint] > 1
             if each.opened and each.opened.state.standing.runs:

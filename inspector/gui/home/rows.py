@@ -1,6 +1,7 @@
 """The rows of Home. Listing them starts nothing, sends nothing and does not touch the keyring."""
 
 import contextlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -23,6 +24,7 @@ from inspector.store.history import History
 from inspector.store.standing import RunSummary, Standing
 
 _FORGOTTEN_AFTER = timedelta(days=7)
+_USER = re.compile("//[^/]*@")
 
 
 class Listed(StrEnum):
@@ -62,8 +64,10 @@ class HomeRow:
 
     @property
     def endpoint(self) -> str:
+        """The URL without its user and query, to tell which rows may be tenants of one server."""
         target = self.opened.target if self.opened else self.target
-        return _address(target).partition("?")[0].rstrip("/")
+        url = target.url if isinstance(target, ServerTarget) else None
+        return _USER.sub("//", url or "").partition("?")[0].rstrip("/")
 
     @property
     def last(self) -> RunSummary | None:
