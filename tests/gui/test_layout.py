@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from inspector.gui.shell.window import Window
 from tests.servers.scripted import skill_md
+from tests.support import write_tree
 
 
 def test_the_bottom_pane_is_folded_until_it_is_wanted(user):
@@ -24,6 +25,28 @@ def test_the_bottom_pane_is_folded_until_it_is_wanted(user):
     user.press("bottom")
     user.tab("Traffic", user.space.panes)
     assert user.space.traffic.isVisible() and user.space.panes.height() > 200
+
+
+def test_a_pane_that_a_watch_opened_does_not_follow_to_another_target(user, greeter, tmp_path):
+    folder = write_tree(tmp_path / "skills", {"a/SKILL.md": skill_md("a")})
+    server = greeter.http()
+    user.open(server)
+    user.open(str(folder))
+    user.watch()
+    for is_chosen in (False, True):
+        user.pick("skills")
+        write_tree(folder, {"a/SKILL.md": skill_md("a", f"{is_chosen}\n")})
+        user.until(user.space.changes.isVisible)
+        if is_chosen:
+            user.tab("Changes", user.space.panes)
+        user.pick(user.space.targets[0].name)
+        assert user.space.traffic.isVisible() == is_chosen
+
+
+def test_a_server_that_is_named_by_its_url_shows_the_whole_url(user, greeter):
+    server = greeter.http()
+    user.open(server)
+    assert user.detail.heading.subtitle.text() == server.url
 
 
 def test_a_dragged_height_overrides_the_needed_one(user, greeter):

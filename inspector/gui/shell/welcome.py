@@ -37,7 +37,7 @@ class Welcome(Panel):
         )
         drop = QFrame()
         drop.setProperty("role", "drop")
-        hint = label("Drop a skills folder, a snapshot, a recording or a client's config file here", "muted")
+        hint = label("Drop a folder, an archive, a snapshot, a recording or a client's config here", "muted")
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         drop.setLayout(column(hint, margins=(12, 26, 12, 26)))
         self._lists = column(gap=2)

@@ -200,6 +200,8 @@ class Workspace(QWidget):
     def _show(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         if self.place and place != self.place:
             self.back_forward.leave(HistoryEntry(self.place, self.detail.position()))
+        if self.current and (place is None or place.opened is not self.current):
+            self.drawer.withdraw()
         self.place = place
         self._update_back_forward()
         self.search.follow(self.current)

@@ -110,7 +110,7 @@ class Heading(QWidget):
     def show_heading(self, title: str, address: str, more: str, badge: Badge | None) -> None:
         self._address = address
         self.title.show_text(title)
-        if address.partition("://")[2].rstrip("/") == title:
+        if more and address.partition("://")[2].rstrip("/") == title:
             address = ""
         self.subtitle.show_text("  ·  ".join(filter(None, (address, more))))
         self._icon.setVisible(badge is not None)

@@ -17,6 +17,7 @@ class Drawer(QSplitter):
         super().__init__(Qt.Orientation.Vertical)
         self.is_folded = True
         self._was_dismissed = False
+        self._is_suggested = False  # it is expanded, but the user did not ask for that
         self.dragged_height = 0  # once the user has chosen a height, it stays
         self._needed = 0
         self._above = above
@@ -44,10 +45,17 @@ class Drawer(QSplitter):
 
     def suggest(self) -> None:
         """Expand the pane for something new, unless the user has collapsed it."""
-        if not self._was_dismissed:
+        if self.is_folded and not self._was_dismissed:
             self.unfold()
+            self._is_suggested = True
+
+    def withdraw(self) -> None:
+        """Collapse the pane if only `suggest` expanded it."""
+        if self._is_suggested:
+            self.set_folded(True)
 
     def unfold(self) -> None:
+        self._is_suggested = False
         if self.is_folded:
             self.set_folded(False)
 
@@ -63,6 +71,7 @@ class Drawer(QSplitter):
 
     def set_folded(self, is_folded: bool) -> None:
         self.is_folded = is_folded
+        self._is_suggested = False
         if is_folded:
             set_icon(self.button, "up")
             set_purpose(self.button, "Expand the bottom pane")
