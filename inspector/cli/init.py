@@ -60,6 +60,8 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         project.check_server_name(word)
         if not wanted.is_from_project:  # the user typed this server, so it is trusted
             agree(project.servers[word].template)
+    if path.exists() and b"\r\n" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
     write_text(path, text)
 
     click.echo(one_line(f"Wrote {path}"))

@@ -103,6 +103,17 @@ def test_a_project_cannot_send_a_well_known_credential(team, tmp_path):
     assert (ran.returncode, team.requests) == (2, [])
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_init_keeps_the_line_endings_of_the_file(tmp_path, end):
+    before = b"# Ours" + end + b"strict = true" + end
+    write_tree(tmp_path, {FILE: before})
+    assert run_cli("init", "--", "server", cwd=tmp_path).returncode == 0
+    after = (tmp_path / FILE).read_bytes()
+    assert after.startswith(before + end + b"[servers.local]" + end) and after.count(b"\n") == after.count(
+        end
+    )
+
+
 def test_a_folder_alone_makes_a_project(tmp_path):
     write_tree(tmp_path / "skills", {"a/SKILL.md": skill_md("a", "[x](gone.md)")})
     run_cli("init", "--strict", "--baseline", "known.json", "skills", cwd=tmp_path)
