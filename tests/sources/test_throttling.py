@@ -140,6 +140,11 @@ def test_the_requested_delay_is_kept(greeter, refusal, seconds):
     assert asked[1] - asked[0] >= 0.9 * seconds
 
 
+def test_a_delay_of_hundreds_of_digits_is_shown_as_a_number(greeter):
+    greeter.answer("skills/list", lambda _: Http(429, headers={"Retry-After": "9" * 400}))
+    assert "wait 1,000,000,000 s" in str(verify(greeter.http()).capture.pages[0].failure)
+
+
 def test_the_rate_falls_and_recovers(greeter):
     async def read_often():
         async with opened(greeter.stdio()) as client:

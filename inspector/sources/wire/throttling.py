@@ -12,6 +12,7 @@ from inspector.model.values import member
 _TOO_MANY_REQUESTS = 429  # an HTTP status, which some gateways also use as an error code
 _UNAVAILABLE = 503
 _RATE_LIMITED = -32023  # proposed in SEP-3304
+_LONGEST_DELAY = 10**9  # a server's number can be too large for a float
 _DELAY_FIELDS = {"retryAfterMs": 0.001, "retryAfterSeconds": 1, "retryAfter": 1, "retry_after": 1}
 # Whole phrases only: an ordinary error may name a skill such as `rate-limits` or `throttling`.
 _PHRASE = re.compile(
@@ -54,13 +55,13 @@ def _delay_in_data(failure: Failure) -> float:
     for name, unit in _DELAY_FIELDS.items():
         value = member(failure.data, name)
         if type(value) in (int, float) and value > 0:
-            return float(min(value, 1e12) * unit)  # a JSON integer can be too large for a float
+            return float(min(value, _LONGEST_DELAY / unit) * unit)
     return 0.0
 
 
 def _delay_in_header(value: str) -> float:
     with contextlib.suppress(ValueError, OverflowError):
         if value.replace(".", "", 1).isdecimal():
-            return float(value)
+            return min(float(value), _LONGEST_DELAY)
         return parsedate_to_datetime(value).timestamp() - time.time()
     return 0.0
