@@ -5,6 +5,7 @@ import contextlib
 import functools
 import os
 import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,9 +100,10 @@ def pattern_spec(text: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec  # slow to load, and few runs need it
 
     valid = []
-    for line in text.splitlines():
-        # Git skips an invalid line, where pathspec would reject the whole file.
-        with contextlib.suppress(ValueError, re.error):
-            GitIgnoreSpec.from_lines([line], backend="simple")
-            valid.append(line)
-    return GitIgnoreSpec.from_lines(valid, backend="simple")
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # `re` warns about `[[a]`
+        for line in text.splitlines():
+            # Git skips an invalid line, where pathspec would reject the whole file.
+            with contextlib.suppress(ValueError, re.error):
+                GitIgnoreSpec.from_lines([line], backend="simple")
+                valid.append(line)
+        return GitIgnoreSpec.from_lines(valid, backend="simple")

@@ -89,6 +89,12 @@ def test_the_watch_ignores_what_git_does_with_or_without_a_repository(tmp_path):
     assert names_in(tmp_path, tmp_path, tmp_path / "out", tmp_path / "a.gen") == found | {"out/a.ts", "a.gen"}
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_a_bracket_in_a_set_of_characters_prints_no_warning(tmp_path):
+    write_tree(tmp_path, {".gitignore": b"[[a]", "a": b"", "[": b"", "b": b""})
+    assert names_in(tmp_path) == {".gitignore", "b"}
+
+
 def test_a_skill_counts_whole(tmp_path):
     write_tree(tmp_path, dict.fromkeys(["a.log", "a.gen", "s/SKILL.md", "s/data.db", "s/a.gen"], b""))
     write_tree(tmp_path, {".gitignore": b"*.gen"})
