@@ -278,6 +278,20 @@ def test_a_skill_that_is_served_but_not_listed(differs, scheme):
     assert (cause.name, cause.proven) == ("served-not-listed", True)
 
 
+@pytest.mark.parametrize("on_disk", [skills("d"), {"a/__init__.py": b""}])
+def test_an_answer_to_any_uri_does_not_show_that_the_server_has_what_is_missing(differs, on_disk):
+    def answer_anything(server):
+        def invented(params, result):
+            return None if params["uri"].removeprefix("skill://") in BASE else result
+
+        entry = {"frontmatter": {"name": "d", "description": "Made on demand."}, "resources": "dynamic"}
+        server.answer("skills/get", lambda p: invented(p, {"skill": entry | {"uri": p["uri"]}}))
+        server.answer("resources/read", lambda p: invented(p, {"contents": [{"uri": p["uri"], "text": ""}]}))
+
+    cause = differs(on_disk, prepare=answer_anything).cause
+    assert cause is None or not (cause.proven or "succeed" in cause.proof)
+
+
 def test_requests_are_bounded_and_a_matching_server_gets_none(serve, tmp_path):
     server = serve(BASE)
     assert not verify(server.http(source=write_tree(tmp_path, BASE))).capture.direct_reads
@@ -362,6 +376,13 @@ def repo(tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.commit(BASE)
     return repo
+
+
+def test_an_empty_file_does_not_prove_an_older_revision(serve, repo):
+    repo.commit({"a/x.py": b""})
+    repo.commit({"a/x.py": b"x"} | skills("d"))
+    cause = difference(verify_against(serve(BASE | {"a/x.py": b""} | skills("d")), repo.skills)).cause
+    assert (cause.name, cause.proven) == ("older-revision", False)
 
 
 def test_everything_that_changed_since_the_served_commit_is_one_finding(serve, repo):

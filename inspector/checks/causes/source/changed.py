@@ -53,7 +53,10 @@ def explain_changed(context: SkillContext, file: FileResult) -> Cause | None:
     change = context.catalog.once(_changes).get(file.uri)
     if change and change.proven:
         return change
-    return known_revision(context.capture, file) or change
+    revision = known_revision(context.capture, file)
+    if revision and change and change.name == "empty-read":
+        return replace(revision, proven=False, proof=f"{revision.proof} A failed copy could be empty too.")
+    return revision or change
 
 
 def by_product(path: str) -> Cause | None:

@@ -213,11 +213,20 @@ def _added_since(capture: Capture) -> Cause | None:
 
 
 def _is_served(item: MissingItem, capture: Capture) -> bool:
+    """Return whether a request by URI got the item, and not just what the server sends for any URI."""
     got = capture.direct_gets.get(item.uri)
-    if got and uris.canonical(string(got.result, "skill", "uri") or "") == uris.canonical(item.uri):
+    is_got = got and uris.canonical(string(got.result, "skill", "uri") or "") == uris.canonical(item.uri)
+    if is_got and not _answers_any_uri(capture, Probe.UNKNOWN_SKILL):
         return True
     read = capture.direct_reads.get(item.uri)
-    return read is not None and read.digest == item.local.reads[item.local_uri].digest
+    if read is None or read.digest != item.local.reads[item.local_uri].digest:
+        return False
+    return bool(read.size) or not _answers_any_uri(capture, Probe.UNKNOWN_FILE)
+
+
+def _answers_any_uri(capture: Capture, probe: Probe) -> bool:
+    reply = capture.probes.get(probe)
+    return reply is not None and reply.failure is None
 
 
 def _server_words(item: MissingItem, capture: Capture) -> str | None:
