@@ -270,6 +270,21 @@ def test_a_replica_that_is_down_is_not_a_version(serve, balance):
         assert any("samples got no listing" in line and "502" in line for line in result.not_checked)
 
 
+@pytest.mark.parametrize(
+    ("method", "answer", "words"),
+    [
+        ("resources/read", RpcError(-32603, "ENOENT"), "failed, unlike in the run: "),
+        ("resources/read", {"contents": []}, "failed, unlike in the run: the result has no usable content"),
+        ("skills/list", {"skills": None}, "got no listing: the result has no `skills` array"),
+    ],
+)
+def test_a_broken_replica_that_only_samples_reach_is_mentioned(serve, method, answer, words):
+    server = serve(NEW)
+    server.answer(method, lambda _: answer if len(server.asked("server/discover")) > ENOUGH // 2 else None)
+    result = verify_target(server.http(samples=ENOUGH, looks_again=False))
+    assert [words in line for line in result.not_checked] == [True]
+
+
 def many(count, stale=()):
     return {
         f"s{n:03}/SKILL.md": skill_md(f"s{n:03}", "Old\n" if n in stale else "New\n") for n in range(count)

@@ -190,4 +190,6 @@ def is_answered(sample: Sample) -> bool:
     """Return whether the sample shows which skills a replica serves."""
     if not sample.pages:
         return _declaration_in(sample.handshake.reply) is not None
-    return sample.failure is None or sample.failure.code == METHOD_NOT_FOUND
+    if sample.failure:
+        return sample.failure.code == METHOD_NOT_FOUND
+    return isinstance(member(sample.pages[-1].reply.result, "skills"), list)

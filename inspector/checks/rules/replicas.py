@@ -1,7 +1,7 @@
 """Checks that all replicas of a server serve the same skills."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.checks.context import Catalog
 from inspector.checks.mismatch_identity import fingerprint
@@ -10,6 +10,7 @@ from inspector.checks.replicas.versions import ServedVersion, split_of
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import limits, uris
 from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.replies import NOT_FOUND_CODES
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import count, shorten, some_of
 
@@ -76,13 +77,24 @@ def sampling_gaps(capture: Capture) -> Iterator[str]:
     samples = capture.sampling.samples
     if capture.sampling.shortfall:
         yield capture.sampling.shortfall
-    failures = Counter(str(sample.failure) for sample in samples if not is_answered(sample))
-    if failures:
-        failure = shorten(failures.most_common(1)[0][0], 200).rstrip(".")
-        yield f"{failures.total()} of {count(len(samples), 'sample')} got no listing: {failure}."
+    if failures := [
+        each.failure or "the result has no `skills` array" for each in samples if not is_answered(each)
+    ]:
+        yield f"{len(failures)} of {count(len(samples), 'sample')} got no listing: {_most_common(failures)}."
+    served = {read.uri for read in capture.reads() if read.digest}
+    reads = [read for read in capture.sampling.reads() if read.uri in served]
+    # A file that is not found counts as another version.
+    unread = [read for read in reads if not read.digest and read.reply.error_code not in NOT_FOUND_CODES]
+    if unread:
+        failure = _most_common(read.reply.failure or "the result has no usable content" for read in unread)
+        yield f"{len(unread)} of {count(len(reads), 'sampled read')} failed, unlike in the run: {failure}."
     if len(capture.pages) > limits.SAMPLE_PAGES:
         yield f"Samples compared only the first {limits.SAMPLE_PAGES} of {len(capture.pages):,} pages."
     split = split_of(capture)
     if split and not split.is_lasting:
         skills = count(len(split.skills), "skill")
         yield f"{skills} changed during the run. Verify again to check the new version."
+
+
+def _most_common(failures: Iterable[object]) -> str:
+    return shorten(Counter(map(str, failures)).most_common(1)[0][0], 200).rstrip(".")
