@@ -7,6 +7,7 @@ from functools import partial
 
 from inspector.checks import apply_policy
 from inspector.checks.cache import JudgeCache
+from inspector.checks.causes.dropped_files import with_dropped_files_cause
 from inspector.checks.connections import build_timelines
 from inspector.checks.consequences import folded, folded_on_server
 from inspector.checks.context import Catalog, SkillContext
@@ -28,7 +29,6 @@ from inspector.checks.rules import (
     SKILL_CHECKS,
     TEXT_CHECKS,
     integrity,
-    paths,
     replicas,
     source_folder,
     tenants,
@@ -139,7 +139,7 @@ def _judge_skill(context: SkillContext) -> SkillResult:
         checks = TEXT_CHECKS if context.is_excerpt(context.skill_file) else [*FORMAT_CHECKS, *TEXT_CHECKS]
     for check in checks:
         findings += check(context)
-    findings = paths.with_dropped_files_cause(context, findings)
+    findings = with_dropped_files_cause(context, findings)
     if is_site:
         findings = for_site(findings)
     skill = context.skill

@@ -1,7 +1,5 @@
 """Reports the paths in a skill's Markdown that do not lead to its files. `skill_page.py` resolves them."""
 
-import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,8 +8,8 @@ from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.skill_page import PathMistake, SkillPage
 from inspector.content import links
 from inspector.model import limits
-from inspector.model.results.findings import Cause, Finding, Severity
-from inspector.model.text import count, some_of
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.text import some_of
 
 OWN_FILE_MISSING = Rule(
     "own-file-missing",
@@ -63,7 +61,6 @@ SCRIPT_RUN_DIRECTLY = Rule(
     f"{FORMAT_SPEC}#scripts",
 )
 
-_SEVERAL = 3  # fewer missing files may be single mistakes
 _RULE_OF = {
     PathMistake.OWN_FILE_MISSING: OWN_FILE_MISSING,
     PathMistake.FILE_NEARLY_EXISTS: FILE_NEARLY_EXISTS,
@@ -104,29 +101,3 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
                 message += f" Also: {some_of([f'`{note.about}`' for note in notes[1:]], 4)}."
             found[rule.name, ""] = replace(notes[0], message=message, count=len(notes), about="")
     yield from found.values()
-
-
-def with_dropped_files_cause(context: SkillContext, findings: list[Finding]) -> list[Finding]:
-    """Give one cause to the missing files of a skill that has only SKILL.md, which makes them one finding."""
-    if len(context.paths) != 1:
-        return findings
-    missing = [
-        each
-        for each in findings
-        if each.rule in ("broken-link", "own-file-missing", "named-file-missing")
-        if not re.match(r"\.\./|/|\w+://", each.about) and not context.skill.nearby.get(each.about)
-    ]
-    paths = {posixpath.normpath(each.about.partition("#")[0]) for each in missing}
-    if len(paths) < _SEVERAL:
-        return findings
-    cause = Cause(
-        "only-skill-file",
-        "The other files were dropped by a copy, an install or a package, or were never written",
-        False,
-        "Copy, package and serve the skill's whole folder. If SKILL.md is at the top of its repository, move"
-        " the skill to skills/NAME/, since an installer may take only that file. If the files exist nowhere,"
-        " write them or remove their paths.",
-        f"The skill has only SKILL.md, but names {count(len(paths), 'file')} of its own.",
-    )
-    explained = set(missing)
-    return [replace(each, cause=cause, fix=cause.fix) if each in explained else each for each in findings]
