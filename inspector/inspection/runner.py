@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any
 
 from inspector.config.project.baseline_file import read_baseline
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
-from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread
+from inspector.inspection.queue import OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import CHECKING_CLIENTS, CaptureOptions, Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch, is_search_pending
 from inspector.inspection.run.finish import judge_follow_up, judge_run, state_after, without_reads
@@ -180,16 +181,24 @@ class Runner:
                 source = await self._server.source(result.capture)
                 source.client.subscribe(_files_to_follow(result.capture))
 
-    async def with_listed_bytes(self, capture: Capture) -> Capture:
-        """Search for the listed version of each mismatched file. Stop ends only the search for edits."""
-        capture = await on_thread(partial(self._with_listed_bytes_so_far, capture))
+    async def with_listed_bytes(
+        self, capture: Capture, trigger: Trigger | None = None, seconds: float = math.inf
+    ) -> Capture:
+        """Search for the listed version of each mismatched file. After `seconds`, edits are left pending.
+
+        No verdict depends on the search for edits, so Stop ends only that search, and keeps the run.
+        """
+        capture = await on_thread(partial(with_other_versions, capture, self._state, self._history))
+        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
+            return capture
         searches = CaptureEditSearch(capture, self._capturer.cache)
-        if is_search_pending(capture):
-            self._publisher.show_phase(SEARCHING)
-            try:
-                await on_thread(partial(searches.search, ()))
-            except asyncio.CancelledError:
-                self._continue_after_stop(None)
+        self._publisher.show_phase(SEARCHING)
+        try:
+            await on_thread(partial(searches.search, self._state.earlier_captures, seconds=seconds))
+        except asyncio.CancelledError:
+            self._continue_after_stop(trigger)
+            if capture.pending_clients:  # they must not follow a Stop
+                return replace(searches.capture(), failure=STOPPED, pending_clients=())
         return searches.capture()
 
     async def amend_history(self) -> None:
@@ -281,7 +290,7 @@ class Runner:
         if capture.failure is not STOPPED:
             self._publisher.show_phase("Checking")
         try:
-            capture = await on_thread(partial(self._with_listed_bytes_so_far, capture))
+            capture = await self.with_listed_bytes(capture, trigger, _FIRST_SEARCH_SECONDS)
             run = await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
         except asyncio.CancelledError:
             self._continue_after_stop(trigger)
@@ -289,15 +298,6 @@ class Runner:
             capture = replace(without_reads(capture), failure=STOPPED, pending_clients=())
             run = judge_run(capture, None, self._state, self._capturer.cache)
         return capture, run
-
-    def _with_listed_bytes_so_far(self, capture: Capture, checkpoint: Checkpoint) -> Capture:
-        """Add the listed versions that are quick to find. A longer search for edits is left pending."""
-        capture = with_other_versions(capture, self._state, self._history, checkpoint)
-        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
-            return capture
-        searches = CaptureEditSearch(capture, self._capturer.cache)
-        searches.search(self._state.earlier_captures, checkpoint, _FIRST_SEARCH_SECONDS)
-        return searches.capture()
 
     async def _complete(self, capture: Capture, run: Run, watch: Triggers | None) -> None:
         """Do what is pending, and publish the result of each step. Stop keeps what the search has found."""
