@@ -117,6 +117,7 @@ class LiveServer:
         """Make `client` the second connection. A stdio server is stopped first, so only one copy runs."""
         await self.close_second_client()
         if client.target.command and self.client:
+            self.has_unheard_change |= self.client.has_changed
             await self.client.wait_for_exit()
             await self.disconnect()
         self.second_client = client

@@ -385,6 +385,11 @@ class Client:
         if self._subscribing is None:
             self._subscribing = rpc.in_background(subscribe_to_files(rpc, self.handshake.capabilities, uris))
 
+    @property
+    def has_changed(self) -> bool:
+        """Whether a change notification has come that `wait_for_change` has not reported."""
+        return self._rpc is not None and self._rpc.changed.is_set() and not self._rpc.ended.is_set()
+
     async def wait_for_change(self) -> None:
         """Wait for a new change notification, or for the connection to end."""
         rpc = self._connected()

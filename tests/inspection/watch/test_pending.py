@@ -9,7 +9,7 @@ import pytest
 from inspector.inspection.state import Trigger
 from inspector.model.evidence.edits import Budget
 from inspector.store.history import History
-from tests.inspection.test_session import on_session, until, watching
+from tests.inspection.test_session import CHANGED, on_session, until, watching
 from tests.pending import hide_skills_from_older_clients, hold_client_check, hold_search
 from tests.support import arguments, rules, run_cli, wait_for, write_tree
 from tests.terminals import running
@@ -116,6 +116,21 @@ def test_a_round_is_compared_once_and_its_client_findings_do_not_flicker(greeter
         assert {state.changes for state in states} == {None, changes}
 
     on_session(target, scenario, on_state=states.append)
+
+
+def test_a_notification_just_before_the_client_checks_starts_a_round(greeter, target):
+    def notify_once(*_):
+        if not greeter.asked("initialize"):
+            greeter.notify(CHANGED)
+
+    greeter.edit("resources/read", notify_once)
+
+    async def scenario(session):
+        async with watching(session):
+            await session.verify()
+            await until(lambda: session.state.last_run.trigger is Trigger.NOTIFICATION)
+
+    on_session(target, scenario)
 
 
 def test_findings_come_before_their_causes_and_a_new_file_cancels_the_search(greeter, saved, monkeypatch):
