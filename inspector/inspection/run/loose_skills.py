@@ -3,7 +3,9 @@
 import asyncio
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from urllib.parse import quote
 
 from inspector.checks.causes.inventory.advice import OFFERED
@@ -134,7 +136,9 @@ class _LooseSearch:
         root = main["uri"].rpartition("/")[0]
         real_root = main.get("resource", root)
         below = {
-            uri: uris.relative_path(real_root, uri) for uri in self._resources if uri.startswith(real_root)
+            uri: uris.relative_path(real_root, uri)
+            for kind, uri in self._with_words_of(real_root)
+            if kind == "resource" and uri.startswith(real_root)
         }
         rows = {path: _row(main, path, "resource", uri) for uri, path in below.items() if path}
         on_disk = [local.entry.path_of(row.uri) for row in local.entry.rows] if local else []
@@ -162,12 +166,25 @@ class _LooseSearch:
         skill = f"-{plain_name(name_in(main['uri']))}-"
         stem = posixpath.splitext(posixpath.basename(path))[0]
         endings = tuple(f"-{plain_name(each)}" for each in (stem, posixpath.basename(path)))
-        for kind, titles in (("resource", self._resources), ("prompt", self._prompts)):
-            for title in (title for title in titles if stem in title and title != main.get(kind)):
+        for kind, title in self._with_words_of(skill):
+            if stem in title and title != main.get(kind):
                 words = f"-{plain_name(title)}"
                 if skill in words and words.endswith(endings) and not uris.is_skill_uri(title):
                     return _row(main, path, kind, title)
         return None
+
+    def _with_words_of(self, text: str) -> list[tuple[str, str]]:
+        """Return the resources and prompts that have the text's rarest word, to avoid scanning them all."""
+        return min((self._by_word.get(word, []) for word in plain_name(text).split("-")), key=len)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[tuple[str, str]]]:
+        found = defaultdict(list)
+        for kind, titles in (("resource", self._resources), ("prompt", self._prompts)):
+            for title in titles:
+                for word in set(plain_name(title).split("-")):
+                    found[word].append((kind, title))
+        return found
 
 
 def _row(main: _Row, path: str, kind: str, address: str) -> _Row:

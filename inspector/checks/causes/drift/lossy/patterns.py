@@ -206,6 +206,8 @@ def _rewrite_links(listed: bytes, served: bytes) -> Iterator[bytes]:
 )
 def _links_rewritten(listed: bytes, served: bytes) -> Fit | None:
     """Match if relative links became absolute links to the same files, and nothing else differs."""
+    if listed.count(b" ") != served.count(b" "):  # a link has no spaces, and finding links is slow
+        return None
     olds = _LINK.split(listed)
     news = _LINK.split(served)
     if len(olds) != len(news) or olds[0::3] != news[0::3] or olds[1::3] != news[1::3]:
