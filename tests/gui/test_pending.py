@@ -51,7 +51,7 @@ def test_a_mismatch_is_shown_and_then_gains_its_cause(user, greeter, monkeypatch
     start(user, greeter)
     user.until(lambda: "1 of 1 skill fails" in user.verdict)
     user.pick("greet", "notes.md")
-    assert user.detail.drift.known.isVisible()
+    assert user.detail.drift.known.isVisible() and "search for an edit is pending" in user.banner
     hold.set()
     user.settle()
     assert user.detail.drift.diff.isVisible()

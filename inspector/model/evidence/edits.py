@@ -43,8 +43,10 @@ class EditSearch:
     @property
     def ending(self) -> str | None:
         """A sentence that says where the search stopped early, if it did."""
-        if self.ended_by is None or self.ended_by is Budget.PENDING:
+        if self.ended_by is None or self.splices:
             return None
+        if self.ended_by is Budget.PENDING:
+            return "The search for an edit is pending."
         return f"The search for an edit {_ENDINGS[self.ended_by]} while looking for {self.ended_in}."
 
     @property
