@@ -26,7 +26,9 @@ class FirstPaint(QObject):
 
 
 async def until(condition, stalls):
+    deadline = time.monotonic() + 600
     while not condition():
+        assert time.monotonic() < deadline
         before = time.perf_counter()
         await asyncio.sleep(TICK)
         stalls.append(time.perf_counter() - before - TICK)
@@ -71,6 +73,7 @@ async def add_up_overview(window):
     space.detail.reviews.ready.connect(lambda: done.append(True))
     started = time.perf_counter()
     space.select(TreeSelection(space.current))
+    space.detail.tabs.setCurrentWidget(space.detail.costs)
     table = space.detail.costs.table
     await until(lambda: table.items, stalls)
     figures["tokens"] = f"added up in {time.perf_counter() - started:.1f} s"
