@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent
-from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMenu, QToolTip
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMenu, QPushButton, QToolTip
 
 from inspector.config.servers import keyring_store
 from inspector.config.servers.saved_servers import save_server, saved_servers
@@ -26,6 +26,7 @@ from tests.gui.conftest import click_at
 from tests.gui.test_next_steps import browser, guarded  # noqa: F401
 from tests.servers.scripted import SILENCE, skill_md
 from tests.store.test_history import record
+from tests.support import write_tree
 
 SECRET = "tok-9f8e7d6c5b4a"
 GREET = "skill://greet/SKILL.md"
@@ -170,6 +171,21 @@ def test_opening_sends_nothing_and_returns_to_the_last_place(user, saved, monkey
     assert place.opened.target.headers == {"X-Api-Key": SECRET}
     assert place.opened.state.result.capture.secrets.mask(SECRET) == "***"
     assert place.opened.unseen == {GREET: "changed"} and not place.opened.state.is_stored
+
+
+def test_back_leads_to_no_server_that_was_only_verified(user, saved):
+    saved("one", "two", "three")
+    click(user, "two")
+    assert not user.detail.heading.back.isEnabled()
+
+
+def test_an_open_folder_is_not_also_offered_as_recent(user, tmp_path):
+    for name in ("first", "second"):
+        user.open(str(write_tree(tmp_path / name, {"a/SKILL.md": skill_md("a")})))
+    user.press("close")
+    user.press("home")
+    offered = {each.text() for each in user.window.pages.home.findChildren(QPushButton) if each.isVisible()}
+    assert list(shown(user)) == ["first"] and offered & {"first", "second"} == {"second"}
 
 
 def test_a_watch_of_a_stored_result_verifies_first(user, saved):

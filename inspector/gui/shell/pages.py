@@ -108,6 +108,7 @@ class Pages(QStackedWidget):
         names = {str(path): path.stem for path in saved_recordings()[:_RECORDINGS_SHOWN]}
         others = [text for text in others if text not in names]
         self.welcome.show_others({text: text for text in others[:6]} | names)
+        others = [text for text in others if all(each.typed != text for each in self.workspace.targets)]
         self.home.show_others({text: Path(text).name or text for text in others[:3]} | names)
         self.home.show_servers(known)
         if self.is_at_home:

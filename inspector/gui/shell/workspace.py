@@ -118,7 +118,7 @@ class Workspace(QWidget):
         opened.finished.connect(lambda: self._on_finished(opened))
         opened.differed.connect(lambda: self._on_differed(opened))
         opened.build_failed.connect(lambda: self._on_build_failed(opened))
-        self.select(TreeSelection(opened))
+        self._refresh_soon()
 
     def remove(self, opened: OpenTarget) -> None:
         self.targets.remove(opened)

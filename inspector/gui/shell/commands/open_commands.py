@@ -83,6 +83,7 @@ class OpenCommands:
     ) -> OpenTarget:
         """Add a target to the workspace without verifying it."""
         opened = self._add(target, only, setup_for or self._projects.setup_for)
+        self._space.select(TreeSelection(opened))
         self._pages.show_workspace()
         self._address.remember(target)
         if opened.is_recording:
@@ -91,11 +92,9 @@ class OpenCommands:
 
     def add_stand_in(self, target: ServerTarget) -> OpenTarget:
         """Add a server in the background. Its secrets and the user's trust are asked for when it connects."""
-        place = self._space.place
         opened = self._add(target, (), self._projects.setup_for)
         if target.saved_id or target.project_file:
             opened.get_real_target = partial(self._real_target, target)
-        self._space.select(place)
         return opened
 
     async def made_ready(self, opened: OpenTarget) -> OpenTarget:
