@@ -1,10 +1,13 @@
 """Describes what was found in git, as report rows and as text."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
+from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.commits import Commit, GitTraces, Revision, Trace
 from inspector.reports.types import CommitRow, GitRow, RevisionRow, TargetRow, TraceRow
+
+T = TypeVar("T")
 
 
 def describe_commit(commit: Commit) -> CommitRow:
@@ -41,11 +44,18 @@ def git_details(target: TargetRow) -> list[tuple[str, str | None]]:
     details: list[tuple[str, str | None]] = []
     if "git" in target:
         git = target["git"]
-        for name, revision in (("Serving", git["serving"]), ("Manifest from", git["manifest"])):
-            if revision:
-                details.append((name, f"{revision['summary']} {_date_and_subject(revision['commit'])}"))
+        for name, revision in named_revisions(target["kind"], git["serving"], git["manifest"]):
+            details.append((name, f"{revision['summary']} {_date_and_subject(revision['commit'])}"))
         details.append(("Git", git["gap"]))
     return details
+
+
+def named_revisions(kind: Kind, serving: T | None, manifest: T | None) -> list[tuple[str, T]]:
+    """Name the commits that match a target. A folder or an archive serves nothing, and has no listing."""
+    named = {"Serving": serving, "Manifest from": manifest}
+    if kind is Kind.FOLDER:
+        named = {"Files from": serving or manifest}
+    return [(name, revision) for name, revision in named.items() if revision]
 
 
 def _date_and_subject(commit: CommitRow) -> str:

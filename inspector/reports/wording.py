@@ -175,7 +175,7 @@ def host_lines(hosts: Sequence[HostRow]) -> list[HostLine]:
 
 def _outcome_and_reason(host: HostRow) -> tuple[str, str]:
     outcome, _, reason = host["summary"].replace("within its limits:", "has room for").partition(": ")
-    outcome = outcome.replace(", and ", ", plus ").replace("without some files", "with files missing")
+    outcome = outcome.replace(", and ", ", plus ")
     return outcome.replace("; it may load", "; may load").replace(" none", " no skills"), reason
 
 

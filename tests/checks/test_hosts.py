@@ -141,7 +141,7 @@ def test_broken_frontmatter_in_a_folder_loses_only_that_skill(tmp_path):
 def test_each_format_has_the_verdict_and_its_basis(name):
     report = " ".join(run_cli("verify", "demo", "--verbose", "--format", name).stdout.split())
     assert "tested against 2.6.0" in report.lower()
-    assert ("with files missing" if name == "markdown" else "without some files") in report
+    assert "without some files" in report
     assert name in ("junit", "markdown") or "it does not load dynamic skills" in report
 
 

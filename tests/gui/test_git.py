@@ -1,9 +1,12 @@
 """Git in the window: as a target, in the overview, and on offer in Compare."""
 
+import shutil
+
 import pytest
 
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md
+from tests.support import run_cli
 
 SKILL = {"greet/SKILL.md": skill_md("greet"), "greet/notes.md": b"one\n"}
 
@@ -34,6 +37,17 @@ def test_a_ref_opens_once_and_is_remembered_with_its_repository(user, repo, monk
     assert user.window.address.currentText() == user.window.address.itemText(0) == whole
     user.open("git:v1:./skills")
     assert [opened.name for opened in user.space.targets] == ["skills at v1"]
+
+
+def test_an_archive_is_not_said_to_serve_its_commit(user, repo, tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "app"), "zip", repo.skills)
+    user.open(archive)
+    user.press("source")
+    user.choose_path(repo.skills)
+    user.until(lambda: "In git" in user.overview)
+    assert "Archive\n" in user.overview
+    for text in (user.overview, run_cli("verify", archive, "--source", repo.skills, "--verbose").stdout):
+        assert "Files from" in text and "Serving" not in text and "Manifest from" not in text
 
 
 def test_compare_offers_the_versions_that_have_the_folder(user, repo):

@@ -30,6 +30,7 @@ from inspector.reports.baseline import (
     unaccepted_details,
 )
 from inspector.reports.document import describe_hosts, describe_target
+from inspector.reports.git_rows import named_revisions
 from inspector.reports.wording import headline, host_lines, host_losses, target_basics, verdict_word
 
 _TWO_COLUMNS_FROM = 1200  # pixels
@@ -90,7 +91,8 @@ class Overview(QScrollArea):
         policy = describe_policy(result)
         verdicts = {host.name: verdict_cell(result, host) for host in result.hosts}
         details = []
-        for name, value in target_basics(server)[1:]:  # the heading has the address
+        (kind, _), *basics = target_basics(server)  # the heading has the address
+        for name, value in basics:
             details.append((name, value))
             if name == "Protocol":
                 details += _caching(capture)
@@ -99,6 +101,8 @@ class Overview(QScrollArea):
             "overview.html",
             result=result,
             capture=capture,
+            kind=kind,
+            named_revisions=named_revisions,
             tally=self._reviews.store_of(opened).known_tally(result),
             go_to_kind=self._reviews.go_to_kind,
             details=details + file_details(policy),
