@@ -34,6 +34,8 @@ class Secrets:
         self._spellings: frozenset[bytes] = frozenset()
         self._short_patterns: tuple[re.Pattern[bytes], ...] = ()
         self._files: frozenset[bytes] = frozenset()
+        # How many bytes past a cut must be searched to recognise a secret that spans the cut.
+        self.lookahead = log_patterns.LOOKAHEAD
         self.add(*values)
         _all.add(self)
 
@@ -54,7 +56,10 @@ class Secrets:
     def add(self, *values: str) -> None:
         new = set(values) - self._values
         self._values |= new
-        self._spellings |= {spelling for value in new for spelling in _spellings_of(value)}
+        spellings = {spelling for value in new for spelling in _spellings_of(value)}
+        longest = max(map(len, spellings), default=0)
+        self.lookahead = max(self.lookahead, encoded_search.LONGEST_ESCAPE * longest)
+        self._spellings |= spellings
         self._short_patterns += tuple(
             re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%s(?![A-Za-z0-9])" % re.escape(utf8(value)))
             for value in new
@@ -72,13 +77,6 @@ class Secrets:
 
     def __bool__(self) -> bool:
         return bool(self._spellings or self._files)
-
-    @property
-    def lookahead(self) -> int:
-        """How many bytes past a cut must be searched to recognise a secret that spans the cut."""
-        return max(
-            log_patterns.LOOKAHEAD, encoded_search.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
-        )
 
     @contextlib.contextmanager
     def activate(self) -> Iterator[None]:
