@@ -1,6 +1,7 @@
 """Starts the window's process, and shuts it down."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -176,6 +177,8 @@ async def _run_until_closed(application: Application, launch: StartupOptions) ->
 
 
 def run_window(launch: StartupOptions) -> int:
+    # Garbage collection stops the window, so make each pass short, and a full one rare.
+    gc.set_threshold(4_000, 1, 700)
     application = make_application()
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)

@@ -14,8 +14,9 @@ from tests.support import write_tree
 def test_the_bottom_pane_is_folded_until_it_is_wanted(user):
     user.open("demo")
     assert user.space.panes.height() < 40 and not user.window.commands["bottom"].isChecked()
+    assert not user.space.traffic.table.items
     user.click(user.space.drawer.button)
-    assert user.space.traffic.isVisible()
+    assert user.space.traffic.isVisible() and user.space.traffic.table.items
     user.quit()
     user.launch()
     user.open("demo")

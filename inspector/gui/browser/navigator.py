@@ -56,7 +56,7 @@ class Navigator(Panel):
         for toggle in self.chips.values():
             group.addButton(toggle)
         self.chips[StatusFilter.ALL].setChecked(True)
-        self.tree = NodeTree("Skills", (None, 13), laying_out=worker.paused)
+        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
         self.tree.setItemDelegateForColumn(0, QuietMarksDelegate(self.tree))
         self.tree.chosen.connect(self._stop_following)
         self.tree.verticalScrollBar().actionTriggered.connect(self._stop_following)
@@ -147,7 +147,6 @@ class Navigator(Panel):
 
     def collapse_targets(self, targets: Collection[OpenTarget]) -> None:
         """Hide these targets' skills, so that every verdict is in view."""
-        self.refresh()
         self.tree.close_rows((opened,) for opened in targets)
 
     def reveal(self, place: TreeSelection) -> None:

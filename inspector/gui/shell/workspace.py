@@ -1,5 +1,6 @@
 """The workspace, which owns the selection and keeps the tree, the details and the bottom pane in sync."""
 
+import time
 from itertools import chain, count
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -25,6 +26,8 @@ from inspector.model.results.findings import Finding
 from inspector.reports.traffic import server_log_text
 
 _REFRESH_MILLISECONDS = 50
+_SLOWEST_REFRESH_MILLISECONDS = 400
+_REST_PER_REFRESH = 6  # times its duration, since the worker stands still while the tree is drawn
 _LOG_MILLISECONDS = 500
 _LOG_LINES = 1000
 _PANE_HEIGHTS = {"Changes": 172, "Traffic": 252, "Server log": 150}
@@ -183,11 +186,14 @@ class Workspace(QWidget):
 
     def refresh(self) -> None:
         self._soon.stop()
+        started = time.thread_time()
         self.navigator.refresh()
         self.detail.refresh()
         self.search.follow(self.current)
         self._offer_panes()
         self.changed.emit()
+        rest = (time.thread_time() - started) * 1000 * _REST_PER_REFRESH
+        self._soon.setInterval(min(max(round(rest), _REFRESH_MILLISECONDS), _SLOWEST_REFRESH_MILLISECONDS))
 
     def _refresh_soon(self) -> None:
         if not self._soon.isActive():
@@ -220,6 +226,8 @@ class Workspace(QWidget):
             fillers["Traffic"] = lambda: self.traffic.show_log(opened.monitor.traffic, opened.refused_probes)
         if opened and (opened.monitor.log.total or (result and result.capture.stderr)):
             fillers["Server log"] = lambda: self._show_log(opened)
+        if self.drawer.is_folded:  # filling a long log is slow, and nobody would see it
+            fillers = dict.fromkeys(fillers, lambda: None)
         self.panes.offer(fillers, front)
         self.drawer.need(_PANE_HEIGHTS[self.panes.front])
 
@@ -231,14 +239,14 @@ class Workspace(QWidget):
 
     def _show_request(self, number: int) -> None:
         if self.current:
+            self.drawer.unfold()
             self._offer_panes("Traffic")
             self.traffic.reveal(number)
-            self.drawer.unfold()
 
     def _on_finished(self, opened: OpenTarget) -> None:
         if opened is self.current:
             self.detail.start_reading()
-        self.refresh()
+            self.refresh()
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
@@ -256,7 +264,7 @@ class Workspace(QWidget):
     def _on_folded(self) -> None:
         if self.drawer.is_folded:
             self.shrink_traffic()
-        self._follow_logs()
+        self._offer_panes()
         self.changed.emit()
 
     def _on_pane_changed(self) -> None:

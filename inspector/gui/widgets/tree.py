@@ -119,8 +119,8 @@ class NodeTree(QTreeView):
         self.scrollTo(self._model.index_of(path), QTreeView.ScrollHint.PositionAtTop)
 
     def close_rows(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            self.collapse(self._model.index_of(path))
+        self._chosen_folds |= dict.fromkeys(paths, False)
+        self.refresh()
 
     def forget_folds(self) -> None:
         self._chosen_folds.clear()

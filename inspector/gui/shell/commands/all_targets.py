@@ -78,6 +78,7 @@ class AllTargetsCommands:
             self._space.navigator.collapse_targets(
                 [each for each in targets if each is not self._space.current]
             )
+            self._space.refresh()
         finally:
             self._stopping = None
             self._pages.changed.emit()
