@@ -1,6 +1,7 @@
 """`verify --watch`: prints the first report in full, and then only what changed."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from inspector.cli.resolve_options import project_of, setup_in
 from inspector.cli.streams import is_pipe_closed, say
 from inspector.cli.terminal import Terminal
 from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.queue import Stopped
 from inspector.inspection.run.summary import PENDING, expected_verdict
 from inspector.inspection.state import Run, State
 from inspector.inspection.watch.roots import describe_roots
@@ -64,11 +66,13 @@ class TerminalWatch:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+        with contextlib.suppress(Stopped):
+            await self._session.disconnect()  # this waits for a stopped run's last result
+        while not self._unprinted.empty():
+            self._print(self._unprinted.get_nowait())
         state = self._session.state
         if self._published is None or state.result is None:
             return Exit.INCOMPLETE
-        if self._is_unwritten:
-            self._terminal.publish(state.result, is_shown=True)
         problem = state.problem
         if state.result.capture.pending_clients:
             problem = problem or "The client checks did not finish."
@@ -99,7 +103,11 @@ class TerminalWatch:
             return
         heading = _heading(run, run.result)
         expected = _if_clients_agree(run.result)
-        if self._has_changed(run, expected):
+        if run.result.capture.pending_clients and not state.is_pending:  # they were stopped
+            if self._is_unwritten:
+                self._terminal.publish(run.result, is_shown=True)
+            self._is_unwritten = False
+        elif self._has_changed(run, expected):
             self._introduce(run, heading)
             if state.is_pending:
                 is_open = expected.verdict is not run.result.verdict

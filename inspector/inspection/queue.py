@@ -52,6 +52,14 @@ class OperationQueue:
         for task in self._tasks:
             task.cancel()
 
+    def continue_after_stop(self) -> None:
+        """Clear the current operation's cancellation to allow a partial result. Re-raise it when closing."""
+        if self.is_closed:
+            raise asyncio.CancelledError
+        task = asyncio.current_task()
+        while task and task.uncancel():
+            pass
+
     async def close(self) -> None:
         """Cancel all operations, wait for them to end, and refuse new operations."""
         self.is_closed = True

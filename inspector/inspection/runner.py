@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from inspector.config.project.baseline_file import read_baseline
+from inspector.inspection.follow_up import SEARCHING, FollowUp
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.queue import OperationQueue, Stopped, on_thread
-from inspector.inspection.run.capture import CHECKING_CLIENTS, CaptureOptions, Capturer
-from inspector.inspection.run.edit_search import CaptureEditSearch, is_search_pending
-from inspector.inspection.run.finish import judge_follow_up, judge_run, state_after, without_reads
+from inspector.inspection.run.capture import CaptureOptions, Capturer
+from inspector.inspection.run.edit_search import CaptureEditSearch
+from inspector.inspection.run.finish import judge_run, state_after, without_reads
 from inspector.inspection.run.other_versions import with_other_versions
 from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.run.wait import Wait
@@ -42,7 +42,6 @@ from inspector.model.text import some_of
 from inspector.reports.wording import history_summary
 from inspector.store.history import History
 
-SEARCHING = "Searching for edits"
 _FIRST_SEARCH_SECONDS = 0.2  # most edits are found by then, and their result is published only once
 
 
@@ -59,6 +58,7 @@ class Runner:
         makes_previews: bool,
     ) -> None:
         self.triggers: Triggers | None = None  # set while a watch is on
+        self.follow_up = FollowUp(capturer, queue, publisher)
         self._capturer = capturer
         self._server = capturer.server
         self._queue = queue
@@ -68,7 +68,7 @@ class Runner:
         self._makes_previews = makes_previews
         self._is_server = isinstance(capturer.server.target, ServerTarget)
         self._target_roots: tuple[Path, ...] = ()
-        self._follow_up: asyncio.Task[Any] | None = None  # the run, while a newer one may cancel it
+        self._has_unsaved_news = False  # a run found a change, and did not get as far as the history
 
     @property
     def _state(self) -> State:
@@ -103,36 +103,36 @@ class Runner:
                 run = replace(
                     run, changed_files=cause.changed_files, is_superseded=await watch.end_full_run()
                 )
+            if run.comparison is None or run.comparison.has_news:
+                self._has_unsaved_news |= run.result is not None and is_comparable(run.result)
+            run = await self.follow_up.publish_and_complete(capture, run, watch)
         except InputError as error:
             is_project_problem = isinstance(error, ProjectReloadError)
             run = Run(trigger, problem=str(error), is_project_problem=is_project_problem)
-            self._end_run(state_after(self._state, run))
+            self._publisher.publish(state_after(self._state, run).ended())
             raise
         except asyncio.CancelledError:
-            self._end_run(self._state)
+            self._publisher.publish(self._state.ended())
             raise
         except Exception:
-            self._end_run(replace(self._state, problem="The run failed with an internal error."))
+            problem = "The run failed with an internal error."
+            self._publisher.publish(replace(self._state.ended(), problem=problem))
             raise
-        self._publish(run)
-        if self._state.is_pending and not run.is_superseded:
-            await self._complete(capture, run, watch)
-            run = self._state.last_run or run
         assert run.result is not None
         with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
             if not (self._state.is_pending or run.result.capture.pending_clients):
                 await self._save_to_history(run, run.result)
-                self._follow_up = asyncio.current_task()
-                try:
+                with self.follow_up.giving_way():
                     await self.connect_for_notifications()
-                finally:
-                    self._follow_up = None
         return run.result
 
-    def give_way(self) -> bool:
-        """Cancel what follows a run's first result, for a newer run. Return whether there was any."""
-        task, self._follow_up = self._follow_up, None
-        return task is not None and task.cancel()
+    def on_idle(self) -> None:
+        """Note that the queue has emptied. A result stays pending only if the watch is about to run."""
+        if self._state.is_pending and not (self.triggers and self.triggers.expects_run()):
+            self._publisher.publish(self._state.ended())
+        if self.triggers:
+            was_notified = self._server.has_unheard_change
+            self.triggers.on_idle(self._server.client, self._state.last_run, was_notified=was_notified)
 
     async def watch(self, interval: float, ignored: Sequence[Path]) -> None:
         """Queue a run for each trigger, until cancelled."""
@@ -155,13 +155,12 @@ class Runner:
                 except InputError:
                     pass  # the state reports the error
                 except Stopped:
-                    state = _with_unverified(self._state, triggers.unverified_files)
-                    self._publisher.publish(replace(state, is_pending=False))
+                    self._publisher.publish(_with_unverified(self._state, triggers.unverified_files))
         finally:
             if self.triggers is triggers:
                 self.triggers = None
                 state = _with_unverified(self._state, triggers.unverified_files)
-                is_pending = state.is_pending and state.progress is not None
+                is_pending = state.is_pending and self._queue.is_busy
                 self._publisher.publish(
                     replace(state, is_watching=False, is_paused=False, is_pending=is_pending)
                 )
@@ -220,7 +219,7 @@ class Runner:
 
     def _on_file_changed(self, is_edit: bool) -> bool:
         # A server that is starting may delete files and write them again. A search starts none.
-        return (is_edit or self._state.progress == Progress(SEARCHING)) and self.give_way()
+        return (is_edit or self._state.progress == Progress(SEARCHING)) and self.follow_up.give_way()
 
     def _update_roots(self) -> tuple[Path, ...]:
         """Put the paths to watch in the state, and return them together with the project file."""
@@ -299,73 +298,11 @@ class Runner:
             run = judge_run(capture, None, self._state, self._capturer.cache)
         return capture, run
 
-    async def _complete(self, capture: Capture, run: Run, watch: Triggers | None) -> None:
-        """Do what is pending, and publish the result of each step. Stop keeps what the search has found."""
-        cache = self._capturer.cache
-
-        async def judged(capture: Capture) -> Run:
-            return await on_thread(partial(judge_follow_up, capture, run, self._state, cache))
-
-        searches = CaptureEditSearch(capture, cache)
-        self._follow_up = asyncio.current_task()
-        gave_way = False
-        try:
-            # The search is first, so that the server stays up for notifications as long as possible.
-            if is_search_pending(capture):
-                await on_thread(partial(searches.search, ()))
-                capture = searches.capture()
-                self._publish(await judged(capture))
-            if capture.pending_clients:
-                if watch:
-                    watch.resume_full_run()
-                with self._server.secrets.activate():
-                    last = await judged(await self._capturer.with_pending_clients(capture))
-                if watch and watch is self.triggers:
-                    last = replace(last, is_superseded=await watch.end_full_run())
-                self._publish(last)
-        except asyncio.CancelledError:
-            gave_way = self._follow_up is None
-            self._follow_up = None
-            self._continue_after_stop(None)
-            if not is_search_pending(capture):
-                await self._server.disconnect()  # a server may be half started or half stopped
-            if not gave_way:
-                self._publish(await judged(searches.capture()), is_stopped=True)
-        finally:
-            self._follow_up = None
-            if self._state.is_pending:
-                task = asyncio.current_task()
-                self._end_run(self._state, is_pending=gave_way and not (task and task.cancelling()))
-
-    def _publish(self, run: Run, *, is_stopped: bool = False) -> None:
-        """Publish a run's result, with the step that follows it as the progress."""
-        assert run.result is not None
-        state = state_after(self._state, run)
-        phase = None
-        if is_search_pending(run.result.capture):
-            phase = SEARCHING
-        elif run.result.capture.pending_clients:
-            phase = CHECKING_CLIENTS
-        if phase is None or is_stopped or state.result is not run.result:
-            self._end_run(state)
-        else:
-            progress = None if run.is_superseded else Progress(phase)
-            self._publisher.publish(
-                replace(state, progress=progress, preview=None, is_being_replaced=False, is_pending=True)
-            )
-
     def _continue_after_stop(self, trigger: Trigger | None) -> None:
-        """Clear a cancellation to allow a partial result. Re-raise it in a watch or a closing session."""
-        if trigger or self._queue.is_closed:
+        """Allow a partial result, except in a watch's run, which keeps the last result."""
+        if trigger:
             raise asyncio.CancelledError
-        task = asyncio.current_task()
-        while task and task.uncancel():
-            pass
-
-    def _end_run(self, state: State, *, is_pending: bool = False) -> None:
-        self._publisher.publish(
-            replace(state, progress=None, preview=None, is_being_replaced=False, is_pending=is_pending)
-        )
+        self._queue.continue_after_stop()
 
     async def _save_to_history(self, run: Run, result: Result) -> None:
         capture = result.capture
@@ -380,8 +317,10 @@ class Runner:
             summary_of(result) if is_verdict(result) else None,
             from_watch=from_watch,
             is_complete=is_complete,
-            is_repeated=from_watch and run.comparison is not None and not run.comparison.has_news,
+            is_repeated=from_watch and not self._has_unsaved_news,
         )
+        if is_complete:
+            self._has_unsaved_news = False
         await self._write_history(add, is_listed=is_complete)
 
     async def _write_history(self, write: Callable[[], None], *, is_listed: bool) -> None:

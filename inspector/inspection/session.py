@@ -14,6 +14,7 @@ from inspector.checks.judge import judge, judge_skill
 from inspector.checks.unlisted.whereabouts import Whereabouts, whereabouts
 from inspector.config.project.baseline_file import read_baseline
 from inspector.inspection.baselines import BaselineUpdate, baseline_update
+from inspector.inspection.follow_up import SEARCHING
 from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.pull import Pulled, Puller
@@ -22,7 +23,7 @@ from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.run.live_server import LiveServer
-from inspector.inspection.runner import SEARCHING, Runner
+from inspector.inspection.runner import Runner
 from inspector.inspection.state import EarlyResults, Progress, Publisher, Run, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
@@ -116,7 +117,7 @@ class Session:
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
         """Verify the target. If stopped, return the partial result. Raise `InputError` for a bad path."""
-        self._runner.give_way()
+        self._runner.follow_up.give_way()
         return await self._queue.run(lambda: self._runner.run(depth, again))
 
     @_queued
@@ -403,10 +404,8 @@ class Session:
         self._publisher.publish(replace(self.state, is_busy=self._queue.is_busy))
         if self._server.started and not self._queue.is_busy:
             self._server.started.release()
-        if self._runner.triggers and not self._queue.is_busy:
-            self._runner.triggers.on_idle(
-                self._server.client, self.state.last_run, was_notified=self._server.has_unheard_change
-            )
+        if not self._queue.is_busy:
+            self._runner.on_idle()
 
 
 async def inspect_once(

@@ -142,6 +142,10 @@ class State:
     def is_outdated(self) -> bool:
         return self.is_being_replaced or self.problem is not None
 
+    def ended(self) -> "State":
+        """Return this state with no run in progress."""
+        return replace(self, progress=None, preview=None, is_being_replaced=False, is_pending=False)
+
 
 class Publisher:
     """Keeps a session's current state, and passes it to the front end."""

@@ -8,7 +8,7 @@ from inspector.gui.widgets.basics import button, choice, column, container, labe
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.worker import Worker
-from inspector.inspection.runner import SEARCHING
+from inspector.inspection.follow_up import SEARCHING
 from inspector.inspection.state import Progress
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture

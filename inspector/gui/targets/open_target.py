@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
+from inspector.inspection.follow_up import SEARCHING
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.run.capture import CHECKING_CLIENTS
-from inspector.inspection.runner import SEARCHING
 from inspector.inspection.session import Session
 from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.inspection.state import Progress, Selection, State

@@ -21,7 +21,7 @@ def judge_run(
     checkpoint: Checkpoint = lambda: None,
 ) -> Run:
     """Judge a capture, and compare it with the last complete result. Call it on a thread."""
-    result = judge(_with_earlier_views(capture, before), before.policy, checkpoint, cache)
+    result = judge(with_earlier_views(capture, before), before.policy, checkpoint, cache)
     comparison = None
     if before.last_complete and is_comparable(result):
         from inspector.diff.captures import compare
@@ -31,10 +31,10 @@ def judge_run(
 
 
 def judge_follow_up(
-    capture: Capture, first: Run, before: State, cache: JudgeCache, checkpoint: Checkpoint
+    capture: Capture, first: Run, before: State, cache: JudgeCache, checkpoint: Checkpoint = lambda: None
 ) -> Run:
     """Judge a run's capture again, now that it has more evidence. The run keeps its comparison."""
-    result = judge(_with_earlier_views(capture, before), before.policy, checkpoint, cache)
+    result = judge(capture, before.policy, checkpoint, cache)
     return replace(first, result=result, shown=masked_result(result), is_follow_up=True)
 
 
@@ -44,10 +44,9 @@ def state_after(state: State, run: Run) -> State:
     has_skills = state.result is not None and bool(state.result.skills)
     if has_skills and (run.needs_a_save or (run.trigger and run.is_outage)):
         return replace(state, problem=_describe_outage(run))
-    state = replace(
-        state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
-    )
-    state = replace(state, is_stored=False)
+    state = replace(state, result=run.result, shown=run.shown, trial=None, is_in_history=False)
+    if not run.is_follow_up:  # which does not bring the result up to date
+        state = replace(state, problem=run.problem, is_stored=False)
     if run.comparison and run.comparison.has_news and not run.is_follow_up:
         state = replace(state, changes=run.comparison, before_changes=state.last_complete)
     if run.result and is_comparable(run.result):
@@ -60,7 +59,7 @@ def without_reads(capture: Capture) -> Capture:
     return replace(capture, skills=tuple(skills), source=None)
 
 
-def _with_earlier_views(capture: Capture, before: State) -> Capture:
+def with_earlier_views(capture: Capture, before: State) -> Capture:
     """Let the last client checks stand in for those that are pending."""
     earlier = next((each for each in before.earlier_captures if each.looks), None)
     if not capture.pending_clients or earlier is None or before.is_stored:

@@ -22,6 +22,7 @@ from inspector.store.recordings import is_recording
 
 MAX_RERUNS = 5
 
+_MAX_LATE_RERUNS = 25  # a change during the client checks is most often the user's next save
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
 _DEBOUNCE_SECONDS = 0.1  # after watchfiles has waited for 50 ms without an event
@@ -54,6 +55,7 @@ class Triggers:
         `interrupt` is called on each change, with whether an existing file was edited. It returns whether it
         cancelled something, and a run is then due even if the change is undone.
         """
+        self.is_closed = False
         self._interrupt = interrupt
         self._interval = interval
         self._save_trigger = _save_trigger(target)
@@ -66,7 +68,8 @@ class Triggers:
         self._has_built = False
         self._is_running = False
         self._changed_during_run = False
-        self._reruns = 0
+        self._reruns = 0  # in a row, each for a change before the first result
+        self._late_reruns = 0  # for a change during the client checks
         self._is_paused = False
 
         self._due: Trigger | None = None  # from a timer or a notification
@@ -85,7 +88,8 @@ class Triggers:
 
     @property
     def must_pause(self) -> bool:
-        return self._changed_during_run and self._reruns >= MAX_RERUNS
+        is_looping = self._reruns >= MAX_RERUNS or self._late_reruns > _MAX_LATE_RERUNS
+        return self._changed_during_run and is_looping
 
     @property
     def unverified_files(self) -> tuple[str, ...]:
@@ -132,7 +136,7 @@ class Triggers:
         self._stop_waiting()
         self._is_running = True
         self._is_paused = False
-        self._reruns = 0
+        self._reruns = self._late_reruns = 0
         self._dirty |= self._unverified
 
     async def begin_full_run(self, trigger: Trigger | None) -> RunCause:
@@ -145,7 +149,10 @@ class Triggers:
         changes = self._changes()
         if is_routine and changes:
             trigger = self._save_trigger
-        self._reruns = self._reruns + 1 if trigger is Trigger.CHANGE_DURING_RUN else 0
+        if trigger is Trigger.CHANGE_DURING_RUN:
+            self._reruns += 1
+        else:
+            self._reruns = self._late_reruns = 0
         self._reset_changes()
         self._is_running = True
         self._is_paused = False
@@ -155,6 +162,8 @@ class Triggers:
     def resume_full_run(self) -> None:
         """Note that the last run starts the server again, which may write files."""
         self._is_running = True
+        self._reruns = 0  # the build and the first start wrote nothing
+        self._late_reruns += 1
 
     async def end_full_run(self) -> bool:
         """Note that a full run has finished. Return whether a file changed meanwhile."""
@@ -210,6 +219,7 @@ class Triggers:
             self._retry_seconds = _FIRST_RETRY_SECONDS
 
     async def close(self) -> None:
+        self.is_closed = True
         self._stop_waiting()
         self._files.stop()
         await asyncio.wait([self._following], timeout=1)

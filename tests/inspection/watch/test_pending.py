@@ -6,7 +6,10 @@ import json
 import psutil
 import pytest
 
+from inspector.inspection.run.capture import Capturer
 from inspector.inspection.state import Trigger
+from inspector.inspection.watch import triggers
+from inspector.inspection.watch.files import WatchedFiles
 from inspector.model.evidence.edits import Budget
 from inspector.store.history import History
 from tests.inspection.test_session import CHANGED, on_session, until, watching
@@ -24,6 +27,12 @@ def saved(tmp_path):
 @pytest.fixture
 def target(greeter, saved):
     return greeter.stdio(timeout=120, watched=(saved,))
+
+
+def append_to(path):
+    """Change a file in one step, so that a watch in another process cannot see it empty."""
+    with path.open("ab") as file:
+        file.write(b"1")
 
 
 def runs_in(states):
@@ -200,8 +209,159 @@ def test_a_watch_that_ends_during_the_client_checks_does_not_exit_0(greeter, tmp
     with running(tmp_path / "log", "verify", *words) as terminal:
         terminal.wait_for("Watching")
         hold.clear()
-        saved.write_text("1")
+        append_to(saved)
         terminal.wait_for("no change so far")
         wait_for(lambda: hold.arrivals == 2)
     hold.set()
     assert terminal.process.returncode == 3
+
+
+def test_many_saves_during_client_checks_do_not_pause_the_watch(greeter, target, saved):
+    hold = hold_client_check(greeter)
+
+    async def scenario(session):
+        async with watching(session):
+            first = asyncio.create_task(session.verify())
+            for number in range(1, 8):
+                await until(lambda: hold.arrivals == number or session.state.is_paused)  # noqa: B023
+                assert not session.state.is_paused
+                if number < 7:
+                    saved.write_text(str(number))
+            hold.set()
+            await first
+            await until(lambda: session.state.result.verdict == "passed")
+
+    on_session(target, scenario)
+
+
+def test_a_server_that_writes_only_in_client_checks_pauses_the_watch(greeter, target, saved, monkeypatch):
+    monkeypatch.setattr(triggers, "_MAX_LATE_RERUNS", 2)
+
+    def write(_, params):
+        if "_meta" not in params:
+            append_to(saved)
+
+    greeter.edit("skills/list", write)
+
+    async def scenario(session):
+        async with watching(session):
+            await session.verify()
+            await until(lambda: session.state.is_paused)
+            assert not session.state.is_pending
+
+    on_session(target, scenario)
+
+
+def test_a_change_reaches_the_history_although_its_run_gave_way(greeter, target, saved):
+    hold = hold_client_check(greeter)
+    hold.set()
+
+    async def scenario(session):
+        async with watching(session):
+            await session.verify()
+            hold.clear()
+            greeter.files["greet/more.md"] = b"more\n"
+            saved.write_text("1")
+            await until(lambda: hold.arrivals == 2)
+            saved.write_text("2")
+            await until(lambda: hold.arrivals == 3)
+            hold.set()
+            await until(lambda: session.state.standing.complete == session.state.result.capture.started)
+            assert len(session.state.history) == 2
+
+    on_session(target, scenario, history=History("a"))
+
+
+def test_a_save_that_only_the_last_scan_finds_does_not_stop_the_run(greeter, target, saved, monkeypatch):
+    async def no_events(files):
+        pass
+
+    monkeypatch.setattr(WatchedFiles, "follow", no_events)
+    hold = hold_client_check(greeter)
+
+    async def scenario(session):
+        async with watching(session):
+            first = asyncio.create_task(session.verify())
+            await until(lambda: hold.arrivals)
+            saved.write_text("1")
+            hold.set()
+            assert not (await first).capture.pending_clients
+
+    on_session(target, scenario)
+
+
+def test_nothing_stays_pending_if_the_newer_run_is_stopped_before_it_begins(greeter, target):
+    hold = hold_client_check(greeter)
+
+    async def scenario(session):
+        first = asyncio.create_task(session.verify())
+        await until(lambda: hold.arrivals)
+        second = asyncio.create_task(session.verify())
+        await asyncio.sleep(0)
+        session.stop()
+        await asyncio.gather(first, second, return_exceptions=True)
+        assert session.state.result.verdict == "incomplete"
+        assert not (session.state.is_pending or session.state.is_busy)
+
+    on_session(target, scenario, makes_previews=True)
+    hold.set()
+
+
+def test_a_stopped_run_keeps_no_client_check_of_an_earlier_run(greeter, target):
+    hold = hold_client_check(greeter)
+    hold.set()
+    hide_skills_from_older_clients(greeter)
+
+    async def scenario(session):
+        await session.verify()
+        hold.clear()
+        second = asyncio.create_task(session.verify())
+        await until(lambda: hold.arrivals == 2)
+        assert "eras-differ" in rules(session.state.result)
+        session.stop()
+        assert "eras-differ" not in rules(await second)
+
+    on_session(target, scenario, makes_previews=True)
+    hold.set()
+
+
+def test_an_internal_error_in_the_client_checks_is_shown(target, monkeypatch):
+    monkeypatch.setattr(Capturer, "with_pending_clients", lambda *_: 1 / 0)
+
+    async def scenario(session):
+        with pytest.raises(ZeroDivisionError):
+            await session.verify()
+        assert "internal error" in session.state.problem
+        assert not (session.state.is_pending or session.state.progress)
+
+    on_session(target, scenario, makes_previews=True)
+
+
+def test_a_watch_that_ends_during_the_search_writes_a_final_report(greeter, tmp_path, saved):
+    report = tmp_path / "report.json"
+    words = ["--watch", "--watch-path", saved, "-o", "-", "-o", report, *arguments(greeter.stdio())]
+    with running(tmp_path / "log", "verify", *words) as terminal:
+        terminal.wait_for("Watching")
+        greeter.served["greet/notes.md"] = b"".join(b"a new line %d\n" % number for number in range(700))
+        greeter.files["greet/notes.md"] = b"".join(b"old line %d\n" % number for number in range(700))
+        append_to(saved)
+        terminal.wait_for("FAILED")
+    written = max(tmp_path.glob("report*.json"), key=lambda path: len(path.name)).read_text("utf-8")
+    assert terminal.process.returncode == 1 and json.loads(written)["verdict"] == "failed"
+    assert "search for an edit is pending" not in written
+
+
+def test_the_client_checks_do_not_bring_a_result_up_to_date(greeter, saved):
+    hold = hold_client_check(greeter)
+
+    async def scenario(session):
+        async with watching(session):
+            run = asyncio.create_task(session.verify())
+            await until(lambda: hold.arrivals)
+            saved.with_name("new").touch()
+            await until(lambda: session._runner.triggers.unverified_files)
+        hold.set()
+        await run
+        assert "out of date: new changed" in session.state.problem
+
+    on_session(greeter.stdio(timeout=120, watched=(saved.parent,)), scenario)
