@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -31,11 +31,12 @@ from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.model.text import count, some_of
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
+from inspector.reports.formats.json import pieces as json_pieces
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.debug_log import report_internal_error
-from inspector.store.files import check_writable, replacing, write_text
+from inspector.store.files import check_writable, replacing
 from inspector.store.incomplete_output import destination_of, incomplete_path
 
 # These load the checks, and a server should be starting by then.
@@ -289,8 +290,8 @@ class Terminal:
     def report(self, document: Json, outputs: list[tuple[Path, Format]], *, is_shown: bool = False) -> None:
         for path, format in outputs:
             if path != _STDOUT:
-                with self._writing(path):
-                    write_text(path, self._rendered(document, format))
+                with self._writing(path), replacing(path) as draft, draft.open("wb") as file:
+                    file.writelines(piece.encode() for piece in self._pieces(document, format))
             elif format.name == "text" and is_shown:
                 _print_verdict(document)
             elif format.name == "text" and sys.stdout.isatty():
@@ -300,16 +301,19 @@ class Terminal:
 
                 show(document, Console(), verbose=self._options.verbose)
             else:
-                click.echo(self._rendered(document, format), nl=False)
+                for piece in self._pieces(document, format):
+                    click.echo(piece, nl=False)
         if all(path != _STDOUT for path, _ in outputs):
             say(f"{document['verdict_text']}: {document['headline']}")
 
-    def _rendered(self, document: Json, format: Format) -> str:
+    def _pieces(self, document: Json, format: Format) -> Iterable[str]:
+        if format.name == "json":
+            return json_pieces(document)
         if format.name != "text":
-            return format.render(document)
+            return [format.render(document)]
         from inspector.reports.formats.text import render
 
-        return render(document, verbose=self._options.verbose)
+        return [render(document, verbose=self._options.verbose)]
 
 
 def _print_verdict(document: Json) -> None:

@@ -110,6 +110,8 @@ def scale():
         f"10,000 skills, 50,000 files: {large:.1f} s,"
         f" {large / small:.1f} times the time of 1,000; {memory:.0f} MB"
     )
+    seconds, memory = measured([*OURS, "--format", "json", "--", *server(10_000, 5, 4096)], rounds=1)
+    print(f"  as JSON, with reviews and tokens: {seconds:.1f} s, {memory:.0f} MB")
     seconds, memory = measured([*OURS, "--", *server(128, 4, 4 * MIB)], rounds=1)
     print(f"2 GiB in 512 files: {seconds:.1f} s, {memory:.0f} MB")
 

@@ -1,13 +1,19 @@
 """The JSON report. It is ASCII, so a server's text cannot control a terminal or fail to encode."""
 
-import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+_TOKENS_PER_PIECE = 10_000
 
 
 def render(document: Mapping[str, object]) -> str:
-    # Writing piece by piece takes a tenth of the memory that `dumps` needs to indent a large report.
-    stream = io.StringIO()
-    json.dump(document, stream, indent=2)
-    stream.write("\n")
-    return stream.getvalue()
+    return "".join(pieces(document))
+
+
+def pieces(document: Mapping[str, object]) -> Iterator[str]:
+    """Yield the report piece by piece, so that a large one need not be in memory as a whole."""
+    tokens = json.JSONEncoder(indent=2).iterencode(document)
+    while piece := "".join(islice(tokens, _TOKENS_PER_PIECE)):
+        yield piece
+    yield "\n"
