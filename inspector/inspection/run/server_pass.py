@@ -42,6 +42,7 @@ class ServerPass:
         self._before = {skill.key: skill for skill in previous.skills} if previous else {}
         self._makes_previews = makes_previews
         self._skills: dict[str, Skill] = {}
+        self._judging = asyncio.Lock()  # more threads would be no faster, and each holds a skill's text
         self._phase = "Listing"
         self._files_read = 0
         self._files_wanted = 0
@@ -178,13 +179,21 @@ class ServerPass:
                 if self._initial.source and not self._makes_previews:
                     continue  # a result that used the source folder is not cached
                 # Judge it while the server works on the next ones. The cache keeps the result.
-                judged = await _judged(self._skills[selection.key], catalog)
+                judged = await self._judged(self._skills[selection.key], catalog)
                 if self._makes_previews:
                     self.previews.append(judged)
 
         async with asyncio.TaskGroup() as group:
             for _ in range(min(len(wanted), client.target.concurrency)):
                 group.create_task(work())
+
+    async def _judged(self, skill: Skill, catalog: Catalog) -> SkillResult:
+        """Judge a skill, on a thread if it is large. Blocking the loop would time out other requests."""
+        size = sum(read.size or 0 for read in skill.reads.values())
+        if not skill.rereads and size < _JUDGE_ON_THREAD_BYTES:
+            return judge_skill(skill, catalog)
+        async with self._judging:
+            return await asyncio.to_thread(judge_skill, skill, catalog)
 
     def _count_files(self, selection: Selection) -> int:
         if selection.file:
@@ -196,11 +205,3 @@ class ServerPass:
 
     def _count_read(self) -> None:
         self._files_read += 1
-
-
-async def _judged(skill: Skill, catalog: Catalog) -> SkillResult:
-    """Judge a skill, on a thread if it is large. Blocking the loop would time out other requests."""
-    size = sum(read.size or 0 for read in skill.reads.values())
-    if skill.rereads or size >= _JUDGE_ON_THREAD_BYTES:
-        return await asyncio.to_thread(judge_skill, skill, catalog)
-    return judge_skill(skill, catalog)
