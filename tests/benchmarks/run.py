@@ -1,8 +1,9 @@
 """Times whole processes, beside the official Inspector.
 
-run.py [everyday] [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git] [relay]
+run.py [everyday] [first_results] [peer] [scale] [window] [causes] [edits]
+       [reports] [growth] [copies] [git] [relay]
 
-`everyday` serves the folder of skills that the variable BENCHMARK_SKILLS names.
+`everyday` and `first_results` serve the folder of skills that the variable BENCHMARK_SKILLS names.
 """
 
 import json
@@ -22,6 +23,7 @@ from inspector.model.settings.target import ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from tests.benchmarks.copies import copies
+from tests.benchmarks.first_results import first_results
 from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
 from tests.benchmarks.relaying import relay
@@ -186,6 +188,19 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (everyday, peer, scale, window, causes, edits, reports, growth, copies, git, relay):
+    for benchmark in (
+        everyday,
+        first_results,
+        peer,
+        scale,
+        window,
+        causes,
+        edits,
+        reports,
+        growth,
+        copies,
+        git,
+        relay,
+    ):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()
