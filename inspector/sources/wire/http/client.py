@@ -214,7 +214,7 @@ class HttpClient:
         return response
 
     async def _send_once(
-        self, verb: str, url: URL, headers: Mapping[str, str], call: Call, *, decodes: bool = True
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call, *, decodes: bool | None = None
     ) -> aiohttp.ClientResponse:
         assert self._session
         if self._session.closed:
@@ -231,7 +231,7 @@ class HttpClient:
                 data=call.upload or call.request or None,
                 headers=headers,
                 allow_redirects=False,
-                auto_decompress=decodes,
+                auto_decompress=decodes,  # `None` keeps the setting of the session
                 proxy=proxy,
                 ssl=trust,
             )
