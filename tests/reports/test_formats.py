@@ -203,7 +203,8 @@ def test_sarif_is_read_back_with_repository_paths(greeter, tmp_path, releases):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_report_says_what_was_checked_and_is_stable(demo, demo_again, name):
     def timeless(result):
-        return re.sub(r'\d{4}-\d\d-\d\dT[\d:+]+|in [\d.]+ s|"seconds": [\d.]+', "", render(name, result))
+        times = r'\d{4}-\d\d-\d\d(T| at )[\d:+]+|in [\d.]+ s|"seconds": [\d.]+'
+        return re.sub(times, "", render(name, result))
 
     page = render(name, demo)
     assert all(words in page for words in ("2026-07-28", "stdio", __version__, "dynamic skill", "trust"))
