@@ -122,8 +122,11 @@ class User:
         self.until(lambda: not self.window.worker._tasks)
 
     def type(self, line, text):
-        self.do(line.clear)
-        self.do(lambda: QTest.keyClicks(line, text))
+        def replace_text():
+            line.clear()  # no event may come between, since the window fills an empty address bar
+            QTest.keyClicks(line, text)
+
+        self.do(replace_text)
 
     def enter(self, target, action=None):
         text = target if isinstance(target, str) else target.url or join_command(target.command)
