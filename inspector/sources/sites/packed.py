@@ -10,11 +10,10 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.capture import Artefact
 from inspector.model.text import shorten
-from inspector.sources.archives.formats import is_zip
+from inspector.sources.archives.formats import GZIP, is_zip
 from inspector.sources.archives.members import DAMAGE, Member, MemberType
 from inspector.sources.archives.tree import ArchiveTree
 
-_GZIP = b"\x1f\x8b"
 _CLIENT_FILES = 1000
 _CLIENT_BYTES = 50 * limits.MIB
 
@@ -23,7 +22,7 @@ def unpack(artefact: Artefact, content: bytes, is_called_zip: bool) -> tuple[Art
     """Return the artefact with what was learned, and its files by path. Clients install hidden files too."""
     try:
         tree = ArchiveTree(io.BytesIO(content), "skill", lambda: None, is_served=True)
-        if content.startswith(_GZIP):  # this also checks the end of the stream, which `tarfile` never reads
+        if content.startswith(GZIP):  # this also checks the end of the stream, which `tarfile` never reads
             tar = gzip.open(io.BytesIO(content)).read(limits.MESSAGE_BYTES)  # noqa: SIM115 - in memory
             artefact = replace(artefact, tar_digest=digest_of(tar))
         problems = [f"{shorten(item.path, 120)} cannot be used: {item.reason}." for item in tree.left_out]
@@ -53,7 +52,7 @@ def unpack(artefact: Artefact, content: bytes, is_called_zip: bool) -> tuple[Art
 
 def _unsupported(members: Sequence[Member], content: bytes, is_called_zip: bool) -> str:
     is_tar = not is_zip(content)
-    if is_tar and not content.startswith(_GZIP):
+    if is_tar and not content.startswith(GZIP):
         return "is neither a zip file nor a tar file with gzip"
     if is_tar and is_called_zip:
         return "is a tar file, but its URL or its Content-Type says zip"

@@ -19,6 +19,7 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import OUR_CLIENT_NAME, ServerTarget
 from inspector.model.site_index import INDEX_PATHS, WELL_KNOWN
 from inspector.model.values import member
+from inspector.sources.archives.formats import BZIP2, GZIP, XZ
 from inspector.sources.sites.index import Fetched, parse_index, read_site
 from inspector.sources.wire import throttling
 from inspector.sources.wire.call import Call
@@ -33,7 +34,7 @@ _MAX_REDIRECTS = 20
 _SEARCH_SECONDS = 5.0
 _OF_A_WEB_SITE = (200, 301, 302, 303, 307, 308, 400, 403, 404, 405, 406, 501)  # its answers to a POST
 _NOT_PUBLIC = "Its address is not known to be public"
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"BZh", b"\xfd7zXZ")
+_PACKED = (GZIP, BZIP2, XZ, b"PK\x03\x04")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
