@@ -5,11 +5,12 @@ This is the judge's last step. Statuses, the verdict, ignores and baselines all 
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.content import frontmatter
 from inspector.model import uris
 from inspector.model.evidence.blobs import Blobs
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import SkillResult
 from inspector.model.text import shorten, some_of
@@ -19,7 +20,7 @@ _MOST_NAMED = 4
 _CAUSES = ". The same mistake causes "
 
 
-@dataclass(frozen=True)
+@frozen
 class _Case:
     """A finding, with the evidence that shows what it is about."""
 
@@ -44,7 +45,7 @@ class _Case:
 _Topics = Callable[[_Case], Collection[Hashable]]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Link:
     """How one mistake leads to several findings.
 

@@ -3,11 +3,11 @@
 import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, Rule
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import SkillResult
 from inspector.model.text import count, first_lines, shorten
@@ -75,7 +75,7 @@ def check_field_names(context: SkillContext) -> Iterator[Finding]:
             )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Objection:
     about: str
     find: Callable[[dict[str, Json]], list[str]]  # returns what is objected to, in a skill's frontmatter

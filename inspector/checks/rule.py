@@ -1,11 +1,11 @@
 """The definition of a rule, and the links to the specifications."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from inspector.model import text
 from inspector.model.evidence.capture import Skill
 from inspector.model.evidence.replies import Reply
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause, Finding, Part, Severity
 
 SKILLS_SPEC = "https://github.com/modelcontextprotocol/ext-skills/blob/2905a4c7eca759de7c22f9fe3ff6fbbe1ccfcce9/specification/stable/skills.mdx"
@@ -15,7 +15,7 @@ INDEX_PROPOSAL = "https://github.com/agentskills/agentskills/blob/08cd5a4720e70b
 FORMAT_SPEC = "https://agentskills.io/specification"
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """A kind of problem. `reason` says why it matters, and `spec` links to where that is specified."""
 

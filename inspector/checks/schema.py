@@ -4,18 +4,19 @@ An optional field may be absent, but not null. Fields that a schema does not nam
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Protocol
 
 from inspector.model.evidence.blobs import WELL_FORMED
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.replies import Reply
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import Era
 from inspector.model.text import shorten
 from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, show_value, whole_number
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SchemaFault:
     """A value that does not match its schema."""
 
@@ -39,7 +40,7 @@ class Shape(Protocol):
         """Return every place where the value does not match."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Value:
     expected: str  # such as "a string"
     accepts: Callable[[Json], object]
@@ -50,7 +51,7 @@ class Value:
         return [SchemaFault((), value, self.expected)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Nullable:
     shape: Shape
 
@@ -58,7 +59,7 @@ class Nullable:
         return () if value is None else self.shape.faults(value)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Array:
     item: Shape
     or_word: str | None = None  # a string that is allowed instead of the array
@@ -75,7 +76,7 @@ class Array:
         return [SchemaFault((), value, f'an array or "{self.or_word}"')]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Object:
     required: Mapping[str, Shape] = field(default_factory=dict)
     optional: Mapping[str, Shape] = field(default_factory=dict)
@@ -124,7 +125,7 @@ class Object:
         return Object(required, optional, self.others and adapt(self.others))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TextOrBlob:
     """The schema of an item in `contents`: `blob` if the item has a string `blob`, and `text` otherwise."""
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.tool_names import ToolNames
@@ -12,10 +11,11 @@ from inspector.model.evidence.capture import Capture, Depth, Handshake, Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import Omissions
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, string
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class SharedEvidence:
     """All that a cached result of a skill depends on, besides the skill itself.
 

@@ -3,13 +3,14 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 
 from inspector.model.command_lines import expand_home
+from inspector.model.frozen import frozen
 from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
 from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, SETTINGS, is_git_address
 from inspector.reports import FORMATS
@@ -21,7 +22,7 @@ CLIENT_SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
 EXTRA_ARGUMENTS = "There are extra arguments. Quote a header, and put a command after `--`."
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     """The shared options as click parsed them. An option that a command does not take keeps its default."""
 

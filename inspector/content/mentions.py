@@ -5,11 +5,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import unquote
 
 from inspector.content import links
+from inspector.model.frozen import frozen
 
 UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # languages with no space before a file name
 
@@ -32,7 +32,7 @@ class Match(StrEnum):
     OTHER_FOLDER = "other-folder"  # the only file of that name is in another folder
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Mention:
     """A place in a text that names a file."""
 

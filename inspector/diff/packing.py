@@ -1,7 +1,7 @@
 """Explains what packing dropped or changed, when a folder is compared with an archive."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.causes.source.changed import explain_changed
 from inspector.checks.causes.source.missing import missing_causes
@@ -11,12 +11,13 @@ from inspector.diff.left_out import used_by
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.skipped_files import Omissions, folder_path
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change, SkillChange
 from inspector.model.results.findings import Cause
 from inspector.model.text import some_of
 
 
-@dataclass(frozen=True)
+@frozen
 class _BothBlobs:
     first: Blobs
     second: Blobs

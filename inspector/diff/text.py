@@ -3,12 +3,12 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, islice, zip_longest
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from inspector.model import limits
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK
 from inspector.model.text import count, show_size
 
@@ -33,14 +33,14 @@ _NOT_PRINTABLE = re.compile(b"[^ -~]")
 BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Line:
     label: str  # the line number, or the byte offset in a hex dump
     text: str  # including the line ending
     is_part: bool = False  # this is one part of a line that is too long for one row
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class DiffLinePair:
     """One row of a diff. A side is `None` if it has no line there."""
 
@@ -52,7 +52,7 @@ class DiffLinePair:
         return self.old is None or self.new is None or self.old.text != self.new.text
 
 
-@dataclass(frozen=True)
+@frozen
 class Fold:
     """Unchanged rows that are not shown."""
 
@@ -61,7 +61,7 @@ class Fold:
     amount: str  # such as "12 unchanged lines"
 
 
-@dataclass(frozen=True)
+@frozen
 class ContentDiff:
     """The diff of two versions of a file."""
 

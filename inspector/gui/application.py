@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Coroutine, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,12 +23,13 @@ from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
 from inspector.inspection.projects import Setup, open_project, project_at
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class StartupOptions:
     """What the command line asks the window to open, and how."""
 

@@ -1,7 +1,7 @@
 """Colours and fonts, light and dark."""
 
 import functools
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from enum import StrEnum
 from importlib import resources
 from pathlib import Path
@@ -10,6 +10,8 @@ from string import Template
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
+
+from inspector.model.frozen import frozen
 
 
 class Tone(StrEnum):
@@ -22,7 +24,7 @@ class Tone(StrEnum):
     MUTED = "muted"
 
 
-@dataclass(frozen=True)
+@frozen
 class Colours:
     is_dark: bool
     page: str

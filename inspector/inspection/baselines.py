@@ -1,18 +1,19 @@
 """Computes the baseline that accepts the findings of a result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.apply_policy import is_new, next_baseline
 from inspector.checks.judge import judge
 from inspector.config.project.baseline_file import baseline_to_update
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
+from inspector.model.frozen import frozen
 from inspector.model.results.baseline import Baseline
 from inspector.model.results.result import Result
 from inspector.store.incomplete_output import is_fully_read
 
 
-@dataclass(frozen=True)
+@frozen
 class BaselineUpdate:
     """A baseline that has not been written yet, with the number of findings that it adds and removes."""
 

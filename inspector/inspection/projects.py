@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from inspector.config.project.file import Project, RunSettings, find_project_file, read_project
 from inspector.config.servers.variables import expanded
 from inspector.model import uris
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.results.result import Policy
 from inspector.model.secrets.callers import caller_of
@@ -17,7 +18,7 @@ from inspector.model.text import no_such_name
 from inspector.sources import targets
 
 
-@dataclass(frozen=True)
+@frozen
 class Setup:
     """The policy and the source folder for one target."""
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from inspector.checks.context import Catalog
@@ -12,13 +12,14 @@ from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Read
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.settings.target import is_mcp_server
 from inspector.store.copies.write import Copies
 
 
-@dataclass(frozen=True)
+@frozen
 class Pulled:
     key: str
     verdict: Verdict

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from pathlib import Path
 
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.waited import Awaited
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
@@ -16,7 +17,7 @@ from inspector.store.history import PastRun
 from inspector.store.standing import Standing
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     """One skill, or one file of it, by the masked names that a front end shows."""
 
@@ -33,7 +34,7 @@ class Selection:
         return self
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     phase: str
     done: int = 0
@@ -48,7 +49,7 @@ class Progress:
         return self.phase
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class EarlyResults:
     """Masked skills that were judged while the run continues. Their bytes are in `capture`.
 
@@ -72,7 +73,7 @@ class Trigger(Enum):
     RETRY = "Trying again"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Run:
     """The outcome of one run."""
 
@@ -102,7 +103,7 @@ class Run:
         return self.build_failed or self.is_project_problem
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class State:
     """Everything that a front end shows about an open target."""
 

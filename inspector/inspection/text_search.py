@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -13,6 +12,7 @@ from inspector.content.binary import is_binary
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
+from inspector.model.frozen import frozen
 from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.text import one_line
 
@@ -21,14 +21,14 @@ _BYTES_BEFORE = 20
 _BYTES_AFTER = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Query:
     text: str
     matches_case: bool = False
     is_expression: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class LineMatch:
     """The first match in a line, with the text around it, ready to display."""
 
@@ -38,7 +38,7 @@ class LineMatch:
     after: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class FileMatches:
     skill: SkillResult
     file: FileResult

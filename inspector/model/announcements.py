@@ -3,10 +3,10 @@
 import contextlib
 import ipaddress
 import re
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from inspector.model.command_lines import join_command
+from inspector.model.frozen import frozen
 
 _SEARCHED_CHARACTERS = 400
 _VERB = re.compile(r"(?i)\b(running|listening|serving|started|starting|available|ready|endpoint|local)\b")
@@ -21,7 +21,7 @@ _HTTP_TRANSPORT = re.compile(r"(?i)streamable.?http|\bMCP.{0,20}\b(HTTP|SSE) ser
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "[::]": "localhost", "*": "localhost", "": "localhost"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Announcement:
     line: str
     scheme: str

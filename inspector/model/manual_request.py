@@ -1,12 +1,13 @@
 """A request that the user wrote, and its outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
 from inspector.model.errors import InputError
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.traffic import Exchange
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult
 from inspector.model.settings.target import Era
@@ -19,7 +20,7 @@ def refuse_tool_call(method: str) -> None:
         raise InputError("Skills Inspector never calls a server's tools.")
 
 
-@dataclass(frozen=True)
+@frozen
 class ManualRequest:
     """A request that the user wrote. For `None` the target's setting is used, and for `***` the secret."""
 
@@ -45,7 +46,7 @@ class Outcome(StrEnum):
     DELIVERED = "delivered"  # a notification, which has no reply
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Answer:
     """The outcome of a manual request, fully masked."""
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Handshake, Origin, Skill
 from inspector.model.evidence.replies import Reply
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.findings import Cause, Finding
 from inspector.model.results.result import HostResult, Recovery, Result, SkillResult
@@ -120,7 +121,7 @@ def _masked_content(recovery: Recovery, secrets: Secrets) -> bytes | None:
     return content and secrets.mask_bytes(content)
 
 
-@dataclasses.dataclass(frozen=True)
+@frozen
 class _MaskedBlobs:
     """Masked file contents, for display. They do not match their digests, so never verify or save them."""
 

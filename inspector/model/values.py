@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 from types import NoneType
 from typing import Any, TypeAlias
 
+from inspector.model.frozen import frozen
 from inspector.model.text import shorten
 
 Json: TypeAlias = Any
@@ -22,7 +22,7 @@ class Absent(Enum):
 ABSENT = Absent.ABSENT
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FieldDifference:
     path: FieldPath
     left: Json

@@ -5,9 +5,9 @@ import os
 import re
 import sys
 import sysconfig
-from dataclasses import dataclass
 from pathlib import Path
 
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK, masked_address, masked_command, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import may_be_credential
@@ -21,7 +21,7 @@ from inspector.system import native
 _PROGRAM = "skills-inspector"
 
 
-@dataclass(frozen=True)
+@frozen
 class SnippetFormat:
     """Where one client's config file is, and how a server's entry is written in it."""
 

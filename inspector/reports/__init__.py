@@ -1,15 +1,16 @@
 """The report formats. Each is a module in `formats/` with `render(document)`, and a row in `FORMATS`."""
 
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from inspector.model.frozen import frozen
 
 if TYPE_CHECKING:
     from inspector.reports.types import Document
 
 
-@dataclass(frozen=True)
+@frozen
 class Format:
     """A report format, named like its module."""
 

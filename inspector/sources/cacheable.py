@@ -5,12 +5,12 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, string
 from inspector.sources.decode_read import read_of
 from inspector.sources.paging import follow_pages
@@ -39,7 +39,7 @@ class CacheKey(NamedTuple):
 LISTING = CacheKey("skills/list")
 
 
-@dataclass(frozen=True)
+@frozen
 class CacheableResult:
     """The replies to one request."""
 

@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.capture import Capture
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.patterns import is_plain_setting
 from inspector.model.settings.target import ServerTarget
@@ -24,7 +25,7 @@ MAX_RUNS = 20  # applies separately to runs that the user started, and to reruns
 _KINDS = ("watch_rounds", "unlisted_runs")  # tables that mark captures; `past` leaves out the second
 
 
-@dataclass(frozen=True)
+@frozen
 class PastRun:
     """One saved run in a history."""
 

@@ -1,12 +1,12 @@
 """Chooses where a listing or snapshot is written, so that an incomplete run never replaces a file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from inspector.model.frozen import frozen
 from inspector.model.results.result import Result, Verdict, is_complete
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     path: Path
     notice: str = ""  # for the user, if this is not the path that they asked for

@@ -7,17 +7,18 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from datetime import datetime
 
 from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change
 
 FORMAT_VERSION = 1
 RUNS_KEPT = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class RunSummary:
     """One run in a few words, with secrets masked."""
 
@@ -47,7 +48,7 @@ class RunSummary:
         return cls(started, outcome, detail, version[1] if version else "", number, host_loses)
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     runs: tuple[RunSummary, ...] = ()  # newest first
     seen: datetime | None = None  # the start of the last complete run that has nothing unseen

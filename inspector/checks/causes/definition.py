@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 
 Test = TypeVar("Test")
@@ -13,7 +14,7 @@ Definition = TypeVar("Definition")
 Case = TypeVar("Case")
 
 
-@dataclass(frozen=True)
+@frozen
 class CauseDefinition(Generic[Test]):
     """A known cause. Each subclass says what its `test` receives and returns."""
 
@@ -43,7 +44,7 @@ class CauseTable(list[Definition], Generic[Test, Fields, Definition]):
         return add
 
 
-@dataclass(frozen=True)
+@frozen
 class CauseEvidence:
     """The evidence for a cause of a failure."""
 

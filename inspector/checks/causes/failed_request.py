@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import SplitResult, urlsplit
 
 from inspector.checks.causes.definition import CauseEvidence
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import Transport
 from inspector.model.text import shorten, some_of
 
@@ -22,7 +22,7 @@ _PROXIES = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedRequest:
     """A failure and its capture: the input to the test of each cause of a failed request."""
 

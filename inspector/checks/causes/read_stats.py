@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -12,10 +11,11 @@ from inspector.checks.context import Catalog
 from inspector.model import uris
 from inspector.model.evidence.capture import Skill
 from inspector.model.evidence.replies import FailureKind, Read, ReadProblem, Reply
+from inspector.model.frozen import frozen
 from inspector.model.values import items, member, string
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RequestedFile:
     """A file and the result of reading it."""
 

@@ -4,10 +4,10 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
 from inspector.checks.schema import ENTRY, FRONTMATTER, Array, Object, SchemaFault, Shape, TextOrBlob
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.text import shorten
 from inspector.model.values import ABSENT, Json, value_at
@@ -27,7 +27,7 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class _Misfit:
     """A field that breaks its schema, in the object that should have it."""
 

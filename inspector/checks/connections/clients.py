@@ -5,16 +5,17 @@ The timeline uses this table, and `packaging/client_table.py` writes it into the
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.host import Host
 from inspector.model.evidence.capture import DRAFT_INDEX
 from inspector.model.evidence.recording import HostConnection
+from inspector.model.frozen import frozen
 from inspector.model.values import member
 
 
-@dataclass(frozen=True)
+@frozen
 class Habit:
     """Something in a host's requests that sets it apart from others with the same name."""
 
@@ -22,7 +23,7 @@ class Habit:
     is_shown: Callable[[HostConnection], bool]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class KnownClient:
     title: str
     names: tuple[str, ...]  # its `clientInfo.name`

@@ -1,7 +1,7 @@
 """The settings that define a host. Every field is required, so that a new host cannot skip a check."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from enum import StrEnum
 from types import UnionType
 from typing import Any, get_origin
@@ -10,6 +10,7 @@ from inspector.checks.hosts.budgets.budget import CatalogBudget, ContextBudget
 from inspector.checks.schema import HANDSHAKE_METHOD, Object
 from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import StrayKind
+from inspector.model.frozen import frozen
 from inspector.model.results.result import Extent
 from inspector.model.settings.target import Era
 
@@ -22,7 +23,7 @@ class Assumption(StrEnum):
     CHECKS = "that it checks this"  # entries, digests and frontmatter, as the extension requires
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class HostLimits:
     """The most that a host accepts. `None` means no limit."""
 
@@ -39,7 +40,7 @@ class HostLimits:
     context: ContextBudget | None = None  # set if it refuses a file that its model has no room for
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@frozen(kw_only=True, eq=False)
 class Profile:
     name: str  # for `--host`
     title: str

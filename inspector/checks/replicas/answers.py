@@ -3,7 +3,6 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from inspector.model.evidence.capture import EXTENSION, Capture
 from inspector.model.evidence.entry_content import entry_text
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, NOT_FOUND_CODES, Reply
 from inspector.model.evidence.samples import Sample, SampledReply
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, string
 
 MISSING = "missing"  # the answer of a replica that lacks the skill, the file or the extension
@@ -30,14 +30,14 @@ class Variation(Enum):
     OTHER = auto()  # such as content that changes on every request, or with the clock
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SampledAnswer:
     value: str
     sample: Sample
     source: SampledReply
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Listing:
     """The pages that one client got in a row. They may come from different replicas."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.context import Catalog
 from inspector.checks.replicas.captures import version_captures
@@ -16,6 +16,7 @@ from inspector.checks.replicas.shared_faults import (
 )
 from inspector.checks.replicas.versions import Split
 from inspector.model.evidence.capture import Capture
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import Extent, SkillResult
 
@@ -23,7 +24,7 @@ from inspector.model.results.result import Extent, SkillResult
 _UNREAD = "bytes-unavailable"
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessment:
     """What the checks found in a capture, before hosts and the policy."""
 

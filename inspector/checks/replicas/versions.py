@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from weakref import WeakKeyDictionary
 
 from inspector.checks.replicas.answers import (
@@ -18,6 +18,7 @@ from inspector.checks.replicas.suspects import suspect_requests
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, Handshake
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Reply
 from inspector.model.evidence.samples import Sample, SampledReply
+from inspector.model.frozen import frozen
 from inspector.model.values import string
 
 SERVER_INFO = "serverInfo"
@@ -26,7 +27,7 @@ Replies = list[tuple[Sample, SampledReply]]
 Mark = tuple[str, str]  # a name and a value
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ServedVersion:
     """What one group of replicas serves."""
 
@@ -38,7 +39,7 @@ class ServedVersion:
     lacks: str = ""  # what it lacks if it serves no skills at all, such as "the skills extension"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Split:
     """The versions of a server, the most frequent first."""
 

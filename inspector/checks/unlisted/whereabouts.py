@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.causes.failed_request import a_few_of
 from inspector.checks.causes.inventory import advice
@@ -24,6 +24,7 @@ from inspector.checks.hosts.evidence import is_ordinary_entry
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.evidence.skill_names import is_name, skills_called
 from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause, Severity
 from inspector.model.results.matching import match_skills
 from inspector.model.results.model_catalog import Visibility
@@ -50,7 +51,7 @@ _ONLY = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Whereabouts:
     """Where one skill is, and what to do about it."""
 

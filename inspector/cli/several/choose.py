@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +22,7 @@ from inspector.cli.resolve_options import (
 )
 from inspector.config.servers.saved_servers import SavedServer, saved_servers
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import masked_command
 from inspector.model.settings.declare import Risk
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from inspector.config.project.file import Project
 
 
-@dataclass(frozen=True)
+@frozen
 class ChosenTarget:
     name: str  # for the report
     target: Target  # with `error`, only what is known of it

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.config.clients.imported_server import ClientApp, Prompt
+from inspector.model.frozen import frozen
 from inspector.model.settings.declare import MAX_SECONDS
 from inspector.model.settings.target import DEFAULT_TIMEOUT
 from inspector.model.values import Json, member
@@ -29,7 +30,7 @@ class BuiltIn(Unusable):
     """The entry is built into its client, so there is nothing to connect to."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfigFile:
     document: Json
     path: Path | None  # `None` for a pasted snippet

@@ -1,12 +1,13 @@
 """A server from a client's config, before the user has chosen it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
 from inspector.config.servers import variables
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import ServerTarget
 
 
@@ -29,7 +30,7 @@ class ClientApp(StrEnum):
     ANY = "no particular client"
 
 
-@dataclass(frozen=True)
+@frozen
 class Prompt:
     """A value to ask the user for, such as one of VS Code's `inputs`."""
 
@@ -39,7 +40,7 @@ class Prompt:
     default: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfiguredServer:
     """A parsed entry. It has either a `template`, with unexpanded variables, or a `problem`."""
 

@@ -4,13 +4,14 @@ import os
 import re
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from inspector.config.parse_file import check_format_version, parse_toml, read_text
 from inspector.config.project.secrets import refuse_secrets
 from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.results.baseline import Ignore
 from inspector.model.settings.declare import AppliesTo
 from inspector.model.settings.target import (
@@ -34,7 +35,7 @@ _CONNECTION_KEYS = {
 _SERVER_KEYS = (*_CONNECTION_KEYS, "skills")
 
 
-@dataclass(frozen=True)
+@frozen
 class RunSettings:
     """What to check and what fails, for a project or one of its servers. `None` means not set."""
 
@@ -49,14 +50,14 @@ class RunSettings:
         return replace(other, **{name: value for name, value in own.items() if value is not None})
 
 
-@dataclass(frozen=True)
+@frozen
 class ProjectServer:
     template: ServerTarget  # its variables are not expanded
     settings: RunSettings
     skills: tuple[str, ...] | None = None  # globs for the skills that it should have
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     path: Path
     settings: RunSettings = RunSettings()

@@ -1,7 +1,7 @@
 """Remembers the settings of commands and URLs that were typed but not saved, without their secrets."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from inspector.config.servers import to_json
 from inspector.config.servers.masked import shown_for_editing
 from inspector.config.servers.variables import with_absolute_paths
 from inspector.content import strict_json
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK, masked_address
 from inspector.model.settings.declare import PAIR_KINDS, Setting, ValueKind
 from inspector.model.settings.target import SECRET_SETTINGS, ServerTarget, map_settings
@@ -18,7 +19,7 @@ FORMAT_VERSION = 1
 _MAX_SERVERS = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class TypedServer:
     """A typed address, and the settings that it was last opened with."""
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,6 +19,7 @@ from inspector.config.servers.variables import (
 )
 from inspector.content import strict_json
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK
 from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget
 from inspector.model.text import unused_name
@@ -30,7 +31,7 @@ from inspector.store.marks import MarkStore
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class SavedServer:
     public: ServerTarget  # with its secrets masked
     has_secrets: bool

@@ -11,6 +11,7 @@ from inspector.content.frontmatter.events import Event, parse_events
 from inspector.content.frontmatter.problems import FIRST_LINE, TOO_DEEP, FrontmatterError, Problem
 from inspector.content.frontmatter.problems import ProblemKind as ProblemKind
 from inspector.model import limits
+from inspector.model.frozen import frozen
 from inspector.model.text import show_size
 from inspector.model.values import FieldPath, Json, value_at
 
@@ -28,7 +29,7 @@ _CONSTANTS: dict[str, Json] = {
 _TYPED_TAG = re.compile(r"!!(null|bool|int|float)|!<tag:yaml\.org,2002:(null|bool|int|float)>")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Scalar:
     text: str  # before it is converted to a number, a boolean or null
     style: str  # empty if plain; otherwise the quote, `|` or `>`
@@ -133,7 +134,7 @@ def _javascript_key(key: str) -> str:
     return json.dumps(value).removesuffix(".0")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Anchored:
     """A value with a YAML anchor, and its size, which counts toward the limits again for each alias."""
 

@@ -10,7 +10,6 @@ import datetime
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -20,6 +19,7 @@ from inspector.content.frontmatter import Document, ProblemKind, plain_value, se
 from inspector.content.frontmatter.risky_syntax import MAX_DEPTH, RiskySyntax, find_risky_syntax
 from inspector.content.frontmatter.yaml_1_1 import keys_lost_in_1_1
 from inspector.model import limits
+from inspector.model.frozen import frozen
 from inspector.model.text import shorten
 from inspector.model.values import FieldPath, Json, differences, member, same, show_path
 
@@ -47,7 +47,7 @@ _TITLES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class ParserFailure:
     """Why a host's parser rejects or misreads frontmatter."""
 

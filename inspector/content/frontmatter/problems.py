@@ -1,9 +1,9 @@
 """The reasons why frontmatter cannot be parsed."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.model import limits
+from inspector.model.frozen import frozen
 
 FIRST_LINE = 2  # the line of the file where the YAML starts, after the opening `---`
 TOO_DEEP = f"it is nested deeper than {limits.FRONTMATTER_DEPTH} levels"
@@ -16,7 +16,7 @@ class ProblemKind(StrEnum):
     LIMIT = "limit"
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     """Why a file has no usable frontmatter. Lines and columns count from 1, in the whole file."""
 

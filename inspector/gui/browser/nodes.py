@@ -1,7 +1,6 @@
 """One open target as the rows of a tree: prefixes, skills, folders and files."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
@@ -16,6 +15,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
 from inspector.model import limits, uris
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change
 from inspector.model.results.marks import MarkState
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
@@ -24,7 +24,7 @@ from inspector.model.text import natural_order
 from inspector.reports.wording import NOT_LISTED
 
 
-@dataclass(frozen=True)
+@frozen
 class Filter:
     text: str = ""
     show: StatusFilter = StatusFilter.ALL

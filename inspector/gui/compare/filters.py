@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Set
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
@@ -10,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from inspector.gui import badges
 from inspector.gui.widgets.basics import chip, column, row, set_icon
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
 
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
@@ -38,7 +38,7 @@ def toggle_of(change: Change) -> Change:
     return change
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeFilter:
     """The state of the filter buttons, which decides the skills and files that the tree shows."""
 

@@ -1,7 +1,6 @@
 """The rows of the Compare tree, which merges the skills and files of the old and new targets."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 
@@ -14,6 +13,7 @@ from inspector.gui.widgets.basics import plain
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
@@ -24,7 +24,7 @@ from inspector.reports.wording import size_change
 _MOST_OPEN_SKILLS = 30
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SelectedChange:
     """A selected skill or file in a comparison."""
 
@@ -36,7 +36,7 @@ class SelectedChange:
         return self.file or min(self.skill.files, key=_best_first, default=None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SelectedFinding:
     state: str
     result: Result

@@ -1,7 +1,6 @@
 """The rows for a comparison's tools, in the Compare tree and the Changes tab."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
@@ -10,6 +9,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import NO_ROWS, Children, FoldState, Node, Path, always
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Comparison, ToolChange, ToolMention
 from inspector.reports.diffs.changed_text import value_text
 
@@ -17,7 +17,7 @@ _GROUP = "tools"
 _MOST_OPEN_TOOLS = 8
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SelectedTool:
     """A selected tool, or a place where a skill still names it."""
 

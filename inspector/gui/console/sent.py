@@ -1,19 +1,18 @@
 """The manual requests that were sent to one target."""
 
-from dataclasses import dataclass
-
 from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
 from inspector.model import limits
+from inspector.model.frozen import frozen
 from inspector.model.manual_request import Answer
 from inspector.model.results.findings import Severity
 from inspector.model.values import string
 from inspector.reports.manual_reply import summary_of
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sent:
     """A numbered request with its reply."""
 

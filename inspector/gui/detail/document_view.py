@@ -2,7 +2,6 @@
 
 import bisect
 from collections import Counter
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -13,6 +12,7 @@ from inspector.content.links import anchor_of
 from inspector.gui import theme
 from inspector.gui.widgets.basics import Panel, row, set_font_size, tooltip
 from inspector.gui.widgets.rich import RichView
+from inspector.model.frozen import frozen
 from inspector.model.text import one_line, shorten
 
 _LINE_CHARACTERS = 136
@@ -23,7 +23,7 @@ _MOST_HEADINGS = 1000
 _DEEPEST_LEVEL = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class OutlineHeading:
     level: int
     title: str

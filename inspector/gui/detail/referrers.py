@@ -1,7 +1,6 @@
 """The Used by tab: the lines of a skill that mention one of its files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from PySide6.QtCore import Signal
 
@@ -14,6 +13,7 @@ from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
 from inspector.model.evidence.blobs import Blobs
+from inspector.model.frozen import frozen
 from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.text import count
 
@@ -24,7 +24,7 @@ _MATCHES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Referrer:
     """A line that mentions the file."""
 

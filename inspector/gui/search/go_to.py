@@ -1,7 +1,6 @@
 """Ctrl+P: jumps to a skill, file or command when the user types a few letters of its name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -16,6 +15,7 @@ from inspector.gui.widgets.basics import ENTER_KEYS, Panel, column, field, label
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Latest, Worker
+from inspector.model.frozen import frozen
 from inspector.model.results.result import FileResult, SkillResult
 
 _SHOWN = 50
@@ -24,7 +24,7 @@ _HEIGHT = 380
 _MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Choice:
     name: Cell
     note: Cell

@@ -1,7 +1,6 @@
 """Builds the menus and the tree's context menu from a table of actions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -9,12 +8,13 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMainWindow, QMenu
 
 from inspector.gui.widgets.keys import sequences, with_key
+from inspector.model.frozen import frozen
 
 # The actions that macOS moves to the application menu. By default, Qt would guess them from their text.
 _ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole}
 
 
-@dataclass(frozen=True)
+@frozen
 class Action:
     """One menu item: its text, its shortcut, what it runs and when it is enabled."""
 

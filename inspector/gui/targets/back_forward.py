@@ -1,14 +1,13 @@
 """The history of selections, for Back and Forward."""
 
-from dataclasses import dataclass
-
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
+from inspector.model.frozen import frozen
 
 _LONGEST = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Position:
     """The selected tab of the detail pane, and its scroll position."""
 
@@ -16,7 +15,7 @@ class Position:
     scrolled: int
 
 
-@dataclass(frozen=True)
+@frozen
 class HistoryEntry:
     place: TreeSelection
     position: Position

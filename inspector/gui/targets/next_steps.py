@@ -7,7 +7,7 @@ that path.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from urllib.parse import urlsplit
 
@@ -15,6 +15,7 @@ from inspector.checks.rules import RULES
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.evidence.replies import Failure, FailureKind, Step
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding
 from inspector.model.settings.target import SETTINGS, ServerTarget
 from inspector.model.text import OPTION_HINT
@@ -34,7 +35,7 @@ class StepKind(Enum):
     SHOW_LOG = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class NextStep:
     opened: OpenTarget
     label: str

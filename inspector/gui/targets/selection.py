@@ -1,17 +1,17 @@
 """The selection in the tree. Variables that contain one are named `place`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import Branch
 from inspector.inspection.state import Selection
 from inspector.model.evidence.capture import Capture
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, SkillResult
 
 
-@dataclass(frozen=True)
+@frozen
 class TreeSelection:
     """A target, one of its skills, a file of that skill, or a line or heading of that file."""
 

@@ -1,7 +1,7 @@
 """Views of a request or a response, and of both side by side."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pydantic_core
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -28,6 +28,7 @@ from inspector.gui.widgets.matches import Search
 from inspector.gui.widgets.table import Column, Table
 from inspector.model.evidence.replies import FailureKind, Reply
 from inspector.model.evidence.traffic import BODY_CHARACTERS, Body, Exchange
+from inspector.model.frozen import frozen
 from inspector.model.text import one_line, shorten, show_size
 from inspector.model.values import Json, member
 from inspector.reports.traffic import show_duration, status_of
@@ -45,7 +46,7 @@ _HEADER_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     """A request or a response, with its secrets already masked."""
 

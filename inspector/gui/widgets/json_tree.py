@@ -3,7 +3,6 @@
 import json
 import textwrap
 from collections import deque
-from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -15,6 +14,7 @@ from inspector.gui import theme
 from inspector.gui.widgets.basics import copy, set_context_menu, tooltip
 from inspector.gui.widgets.matches import MatchDelegate, Search, qt_length, styled_range
 from inspector.gui.widgets.tree_model import Index
+from inspector.model.frozen import frozen
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
 
@@ -26,7 +26,7 @@ _LONGEST_LABEL = 300
 _NUMBER = Qt.ItemDataRole.UserRole
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class _Node:
     key: str
     value: Json

@@ -1,11 +1,11 @@
 """The types with which a view describes the rows of its tree."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from inspector.gui.widgets.cells import Cell
+from inspector.model.frozen import frozen
 
 Path = tuple[Hashable, ...]  # the ids from the top of a tree down to one row
 
@@ -51,7 +51,7 @@ class Children(NamedTuple):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Node:
     """One row of a tree: its cells, and the `payload` that the tree reports when the row is selected."""
 

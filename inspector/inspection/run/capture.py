@@ -5,7 +5,7 @@ import contextlib
 import importlib
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from inspector.model.evidence.capture import (
     Skill,
 )
 from inspector.model.evidence.replies import Failure
+from inspector.model.frozen import frozen
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.callers import has_credentials
@@ -60,7 +61,7 @@ _MIN_HANDSHAKE_SECONDS = 3.0
 Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class CaptureOptions:
     depth: Depth
     source_folder: Path | None

@@ -7,11 +7,12 @@ import os
 import re
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.inspection.watch.roots import INSTALLED, is_too_broad
+from inspector.model.frozen import frozen
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -32,7 +33,7 @@ _LOGS_AND_DATABASES = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class IgnoreRules:
     """The rules that decide which files a watch ignores in one folder."""
 

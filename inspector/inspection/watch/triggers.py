@@ -8,12 +8,12 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from inspector.inspection.state import Run, Trigger
 from inspector.inspection.watch.files import EMPTY_DIGEST, WatchedFiles
 from inspector.model.evidence.replies import FailureKind
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target
 from inspector.model.text import some_of
 from inspector.sources.wire.client import Client
@@ -29,7 +29,7 @@ _DEBOUNCE_SECONDS = 0.1  # after watchfiles has waited for 50 ms without an even
 _RESTART_SECONDS = 5.0  # how long a local server may be away before it is reported as down
 
 
-@dataclass(frozen=True)
+@frozen
 class RunCause:
     """Why a run starts."""
 

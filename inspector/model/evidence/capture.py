@@ -1,7 +1,7 @@
 """The capture: what a target really sent. Nothing in it is defaulted, repaired or judged."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -19,6 +19,7 @@ from inspector.model.evidence.samples import Sampling
 from inspector.model.evidence.source_notes import MissingScript, SourceNotes
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.evidence.waited import Waited
+from inspector.model.frozen import frozen
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, string
@@ -42,7 +43,7 @@ class Kind(StrEnum):
     SITE = "site"  # a well-known index, on the web or in a folder
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Where a capture was taken, with every secret masked. A snapshot keeps its capture's origin."""
 
@@ -66,7 +67,7 @@ class Origin:
         return self.kind is Kind.SERVER or (self.kind is Kind.SITE and self.transport is not None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Handshake:
     era: Era  # MODERN or LEGACY
     revision: str
@@ -99,7 +100,7 @@ class Handshake:
         return string(self.reply.result, "instructions") or ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Caller:
     """The client identity that a client check uses."""
 
@@ -110,7 +111,7 @@ class Caller:
     reads_index: bool = False  # it also reads `DRAFT_INDEX`
 
 
-@dataclass(frozen=True)
+@frozen
 class ClientView:
     """The handshake and the first pages of the listing that a client check got."""
 
@@ -130,7 +131,7 @@ class Found(StrEnum):
     DRAFT = "draft"  # the entry was built from a draft format
 
 
-@dataclass(frozen=True)
+@frozen
 class Artefact:
     """A row of a site's index. An archive's bytes are not saved, since they could hide a secret."""
 
@@ -157,7 +158,7 @@ class Artefact:
         return self.archive is not None and self.listed_digest not in (None, self.archive.digest)
 
 
-@dataclass(frozen=True)
+@frozen
 class Skill:
     """All evidence about one skill. Maps are keyed by the URI as it was listed."""
 
@@ -247,7 +248,7 @@ class Probe(StrEnum):
     BAD_CURSOR = "bad-cursor"
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookup:
     """A `skills/get` for an unlisted URI that returned no entry."""
 
@@ -255,7 +256,7 @@ class Lookup:
     reply: Reply
 
 
-@dataclass(frozen=True)
+@frozen
 class LeftOut:
     """A file that is missing from a folder's manifest or from a snapshot."""
 
@@ -280,7 +281,7 @@ class DraftShape(StrEnum):
     LOOSE = "loose"  # no draft at all: plain resources or prompts
 
 
-@dataclass(frozen=True)
+@frozen
 class DraftArchive:
     """What an archive that a draft's index names turned out to contain. Its bytes are not saved."""
 
@@ -295,7 +296,7 @@ class DraftArchive:
     left_out: tuple[LeftOut, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     """What was read from a server that follows a draft of the extension."""
 
@@ -324,7 +325,7 @@ RESPONSE_FLAWS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Stray:
     """Server output that is not a well-formed response to a request."""
 
@@ -340,7 +341,7 @@ class Depth(StrEnum):
     FULL = "full"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Capture:
     """Everything that a target sent during one run.
 

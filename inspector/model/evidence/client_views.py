@@ -1,16 +1,16 @@
 """What a server offers to one client, in the run itself or in a client check."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from inspector.model.evidence.capture import Capture, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, items, member, string
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """The extension's declaration and the skill entries that one client got."""
 

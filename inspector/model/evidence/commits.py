@@ -1,13 +1,14 @@
 """The commits in the source folder's git history that match what a server lists and serves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
+from inspector.model.frozen import frozen
 from inspector.model.text import count
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Commit:
     id: str  # the full hash
     subject: str
@@ -31,7 +32,7 @@ class Commit:
         return f"commit {self.short_id}"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Trace:
     """The commit in which one version of a file was found, or git's index."""
 
@@ -45,7 +46,7 @@ class Trace:
         return self.commit.phrase
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Revision:
     """The commit that best matches all listed files together, or all served files."""
 
@@ -72,7 +73,7 @@ class Revision:
         return ", ".join(parts)
 
 
-@dataclass(frozen=True)
+@frozen
 class GitTraces:
     """Traces by listed URI, for the files on which the disk, the listing and the server disagree.
 

@@ -1,14 +1,15 @@
 """The outcome of a search for the edit that explains a digest mismatch."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
+
+from inspector.model.frozen import frozen
 
 _LONGER = 12  # each longer search multiplies the budget by this factor
 _LONGEST = _LONGER**2
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Splice:
     """A range of the served bytes, and the text that was there when the file was listed."""
 
@@ -33,7 +34,7 @@ _ENDINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class EditSearch:
     effort: int = 1  # as a multiple of the normal budget
     splices: tuple[Splice, ...] = ()  # in order; none unless the edit was found

@@ -1,14 +1,14 @@
 """A skill's entry: the raw JSON, and the parts of the JSON that have the expected type."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.model import uris
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, string, whole_number
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ManifestRow:
     """One file in a manifest. `digest` is any listed string, well formed or not."""
 
@@ -18,7 +18,7 @@ class ManifestRow:
     raw: Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     raw: Json
     uri: str | None

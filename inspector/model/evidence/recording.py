@@ -1,8 +1,7 @@
 """What a host did on one recorded connection."""
 
-from dataclasses import dataclass
-
 from inspector.model.evidence.replies import Reply
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
@@ -10,7 +9,7 @@ HANDSHAKE_METHODS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}
 OTHER_LISTS = ("tools/list", "prompts/list")  # some hosts drop a server if one of these fails
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class RecordedRequest:
     method: str
     seconds: float  # from the start of the connection
@@ -24,7 +23,7 @@ class RecordedRequest:
     exchange: int | None = None  # its number in the traffic log
 
 
-@dataclass(frozen=True)
+@frozen
 class HostConnection:
     """One connection of a host to the server, as the relay recorded it."""
 

@@ -1,9 +1,10 @@
 """The reply to one request, or why there was none."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
+from inspector.model.frozen import frozen
 from inspector.model.values import Json
 
 METHOD_NOT_FOUND = -32601
@@ -50,14 +51,14 @@ class Step(StrEnum):
     SITE_INDEX = "site-index"  # found a well-known index instead of a server; `url` is its path
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Attempt:
     step: Step
     failure: "Failure | None" = None
     url: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ClientAuth:
     """What happened in a TLS handshake in which the server asked for a client certificate."""
 
@@ -69,7 +70,7 @@ class ClientAuth:
     alert: str = ""  # the server's fatal alert, as the TLS standard names it
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Failure:
     """Why a request has no result. `message` is the server's for an ERROR, and otherwise ours."""
 
@@ -113,7 +114,7 @@ class Failure:
         return f"error {self.code}: {self.message}" if self.kind is FailureKind.ERROR else self.message
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Reply:
     """A request (without its `_meta`) and either the untouched result, of any type, or a failure."""
 
@@ -140,7 +141,7 @@ class ReadProblem(StrEnum):
     BAD_TEXT = "bad-text"  # a lone surrogate, which cannot be encoded as UTF-8
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Read:
     """One read of a file. The bytes are in the capture's blobs, under `digest`.
 

@@ -1,14 +1,15 @@
 """What a server sent on fresh connections, which may reach different replicas."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from inspector.model.evidence.replies import Failure, Read, Reply
+from inspector.model.frozen import frozen
 
 PEER = "peer address"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SampledReply:
     """One reply. Replies with the same content share one `reply`, so that it is stored only once."""
 
@@ -20,7 +21,7 @@ class SampledReply:
     read: Read | None = None  # set for `resources/read`
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Sample:
     """The replies on one fresh connection. The handshake's reply has the failure if it did not open."""
 
@@ -41,7 +42,7 @@ class Sample:
             yield self.first_page_again
 
 
-@dataclass(frozen=True)
+@frozen
 class Sampling:
     samples: tuple[Sample, ...] = ()
     shortfall: str = ""  # a sentence that says why there are fewer samples than the user asked for

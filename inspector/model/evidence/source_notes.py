@@ -4,10 +4,12 @@ A snapshot lacks the folder's unserved files, so what explains their absence is 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from inspector.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class SkillOutline:
     """The parts of a SKILL.md by which a server may filter it, without its text."""
 
@@ -16,7 +18,7 @@ class SkillOutline:
     errors: Mapping[str, str] = field(default_factory=dict)  # a message for each rule that it breaks
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceNotes:
     """Paths are relative to the source folder."""
 
@@ -31,7 +33,7 @@ class SourceNotes:
     other_markdown: str = ""  # one of the folder's Markdown files, if it has no skills
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingScript:
     """What the disk shows of a script that a command could not find."""
 

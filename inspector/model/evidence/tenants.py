@@ -1,11 +1,11 @@
 """What the check of one tenant against another found. It holds none of the other tenant's content."""
 
-from dataclasses import dataclass
+from inspector.model.frozen import frozen
 
 MISSING = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparedItem:
     """One item of a result, such as a listed skill or a file, in each repetition of a request.
 
@@ -17,7 +17,7 @@ class ComparedItem:
     other: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparedRequest:
     """A request that both tenants repeated, since its result was public for this one, and differed."""
 
@@ -26,7 +26,7 @@ class ComparedRequest:
     items: tuple[ComparedItem, ...]  # only those that were not always the same
 
 
-@dataclass(frozen=True)
+@frozen
 class Access:
     """A request for a skill that is not listed for the other tenant, and that got this tenant's content."""
 
@@ -35,7 +35,7 @@ class Access:
     uri: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TenantCheck:
     """The check of a target against another with the same URL and other credentials."""
 

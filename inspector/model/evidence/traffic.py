@@ -6,10 +6,11 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count, islice
 
 from inspector.model.error_line import without_colours
+from inspector.model.frozen import frozen
 from inspector.model.limits import KIB, MIB
 from inspector.model.secrets.detect import MASK, masked_url, utf8
 from inspector.model.secrets.known_secrets import Secrets
@@ -151,7 +152,7 @@ class Headers:
         return False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class HttpDetails:
     verb: str
     url: str
@@ -161,7 +162,7 @@ class HttpDetails:
     peer: str | None = None  # the IP address that answered
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class RunMark:
     """The start of a run in a log. The title is shown, so it must contain no secret."""
 
@@ -169,7 +170,7 @@ class RunMark:
     started: float  # seconds since the epoch
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Connection:
     """A client's identity, and what is needed to connect in the same way again."""
 
@@ -180,7 +181,7 @@ class Connection:
     era: Era = Era.AUTO  # the era that the client asked for
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Exchange:
     """A request and its response, or a lone notification. Bodies are cut at `BODY_CHARACTERS`."""
 
@@ -267,7 +268,7 @@ class TrafficLog:
             return list(self._exchanges.values())
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class LogLine:
     text: str
     written: float  # seconds since the epoch

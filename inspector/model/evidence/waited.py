@@ -1,7 +1,8 @@
 """The record of a wait for a deploy."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from inspector.model.frozen import frozen
 
 
 class Awaited(StrEnum):
@@ -16,7 +17,7 @@ class Awaited(StrEnum):
     CONFIRMATION = "more samples to agree"
 
 
-@dataclass(frozen=True)
+@frozen
 class Waited:
     seconds: float
     attempts: int  # those that ran to their end, and at least 1

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from inspector.model.frozen import frozen
+
 UNNAMED_SERVER = "(server)"
 OUTSIDE_PATH = "(path)"  # a folder or a file that is not below the baseline's folder
 
@@ -26,7 +28,7 @@ class FindingId:
         return replace(self, difference="")
 
 
-@dataclass(frozen=True)
+@frozen
 class Baseline:
     """A baseline file, as one target uses it."""
 
@@ -66,7 +68,7 @@ class Baseline:
         return own
 
 
-@dataclass(frozen=True)
+@frozen
 class Ignore:
     """Ignores the findings that match every field that is set. `skill` and `path` are globs."""
 

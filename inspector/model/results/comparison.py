@@ -1,9 +1,9 @@
 """The differences between two results."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
 from inspector.model.results.review import ReviewItem, ReviewKind
@@ -46,7 +46,7 @@ def review_order(concerns: Collection[Concern]) -> list[bool]:
     return [concern not in concerns for concern in Concern]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Permission:
     """A tool or hook that a skill's frontmatter asks for."""
 
@@ -54,7 +54,7 @@ class Permission:
     grant: str  # one tool or one hook
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FileChange:
     """One file on both sides of a comparison. A side is `None` if the file was not found there."""
 
@@ -99,7 +99,7 @@ class FileChange:
         return file
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SkillChange:
     """One skill on both sides of a comparison. A side is `None` if the skill was not found there."""
 
@@ -136,7 +136,7 @@ class SkillChange:
         return skill
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ToolMention:
     """The first line on which a file of a skill names a tool."""
 
@@ -147,7 +147,7 @@ class ToolMention:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ToolChange:
     """A tool's definition on both sides of a comparison. A side is `None` if it has no such tool."""
 
@@ -174,7 +174,7 @@ class ToolChange:
         return [key for key in keys if key != "name"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Comparison:
     """Two results, matched skill by skill."""
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 
 from inspector.model.evidence.replies import Reply
+from inspector.model.frozen import frozen
 
 
 class Severity(StrEnum):
@@ -19,7 +20,7 @@ class Severity(StrEnum):
         return tuple(Severity).index(self)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Cause:
     """Why a finding occurred.
 
@@ -43,7 +44,7 @@ class Cause:
         return replace(self, summary=summary, fix=reword(self.fix))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Part:
     """One of several problems that a finding reports together. Baselines and ignores match each part."""
 
@@ -52,7 +53,7 @@ class Part:
     difference: str = ""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Finding:
     """One problem that a rule found."""
 

@@ -1,9 +1,10 @@
 """A user's approval or rejection of one version of a skill. No check reads a mark."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from inspector.model.frozen import frozen
 
 
 class Decision(StrEnum):
@@ -24,7 +25,7 @@ class MarkState(StrEnum):
         return self in (MarkState.APPROVED, MarkState.REJECTED)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ReviewMark:
     """One decision, with the digests that it is bound to. All its text is masked."""
 

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from inspector.model import limits, uris
 from inspector.model.evidence.capture import OUTSIDE_SCHEMES, Capture, Skill
+from inspector.model.frozen import frozen
 from inspector.model.results.matching import match_skills, rows_on_disk
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class MissingItem:
     """A file, or a whole skill, which is then represented by its SKILL.md."""
 

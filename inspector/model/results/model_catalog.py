@@ -1,9 +1,10 @@
 """What a host tells its model about a server's skills."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+
+from inspector.model.frozen import frozen
 
 
 class Visibility(StrEnum):
@@ -13,7 +14,7 @@ class Visibility(StrEnum):
     OPTED_OUT = "opted_out"  # the skill asks not to be shown to the model, and takes no room
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class CatalogItem:
     key: str  # the skill's
     uri: str
@@ -22,7 +23,7 @@ class CatalogItem:
     description_length: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelCatalog:
     """The list of skills that a host sends to its model, within a budget of characters."""
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.frozen import frozen
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Cause, Finding, Severity, unfolded
 from inspector.model.results.model_catalog import ModelCatalog
@@ -43,7 +44,7 @@ class Verdict(StrEnum):
     INCOMPLETE = "incomplete"
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     """The user's settings for which findings fail a run."""
 
@@ -57,7 +58,7 @@ class Policy:
     source_prefix: str = ""  # such as `skills/`, if the open folder contains the project's source
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Stamp:
     """The digest and size of one version of a file."""
 
@@ -74,7 +75,7 @@ class Outlier(StrEnum):
     ALL = "all"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class OnDisk:
     """The source folder's version of a file."""
 
@@ -83,14 +84,14 @@ class OnDisk:
     odd: Outlier | None  # `None` if all agree
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Recovery:
     """Listed bytes that a cause reproduced. They are rebuilt on each call, so no result stores them."""
 
     content: Callable[[], bytes | None]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FileResult:
     """One file, as it is listed, served and on disk."""
 
@@ -124,7 +125,7 @@ class FileResult:
         return version.digest in blobs
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class FieldDrift:
     """A frontmatter field that the listing and the SKILL.md disagree on. A side may be `ABSENT`."""
 
@@ -145,13 +146,13 @@ class Extent(StrEnum):
     PERHAPS = "perhaps"  # one run cannot confirm the loss; as a `Loss`, it is of every skill
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class LossFix:
     text: str
     rules: tuple[str, ...] = ()  # the warnings that already report the same loss
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Loss:
     """Something that a host would not load, and why."""
 
@@ -164,7 +165,7 @@ class Loss:
     is_certain: bool = True  # false if it rests on something unconfirmed about the host
 
 
-@dataclass(frozen=True)
+@frozen
 class SkillResult:
     skill: Skill
     status: SkillStatus
@@ -223,7 +224,7 @@ def is_complete(capture: Capture, findings: Iterable[Finding]) -> bool:
     return capture.listed_whole or bool(capture.only)
 
 
-@dataclass(frozen=True)
+@frozen
 class HostResult:
     """Whether one host would load the skills."""
 
@@ -298,7 +299,7 @@ class HostResult:
         return text
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Result:
     capture: Capture
     policy: Policy

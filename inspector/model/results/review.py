@@ -1,8 +1,10 @@
 """What someone should see before approving a skill."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
+
+from inspector.model.frozen import frozen
 
 
 class ReviewKind(StrEnum):
@@ -43,7 +45,7 @@ class ReviewKind(StrEnum):
         return self in (ReviewKind.SCRIPT, ReviewKind.BINARY, ReviewKind.UNREFERENCED)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class ReviewItem:
     """One thing that a review found, such as a hook, a script or a URL's host."""
 
@@ -57,7 +59,7 @@ class ReviewItem:
     fingerprint: int = 0  # of the uncut subject; valid only within one process
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Review:
     """The review items of one skill, and what was not searched."""
 

@@ -1,10 +1,11 @@
 """What a real SDK client did with a server. It is shown next to our verdict, and is never evidence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from inspector.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class SdkTrial:
     version: str
     error: str | None  # the SDK's own message, if it listed no skills

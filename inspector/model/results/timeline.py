@@ -1,10 +1,10 @@
 """The timeline of a recorded connection: what the host asked for, where it stopped, and why."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from inspector.model.evidence.recording import HostConnection
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 
 
@@ -24,7 +24,7 @@ class Mark(StrEnum):
     NEUTRAL = "neutral"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TimelineStep:
     """One request, or several similar requests in a row."""
 
@@ -35,7 +35,7 @@ class TimelineStep:
     exchange: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ConnectionTimeline:
     connection: HostConnection
     started: datetime

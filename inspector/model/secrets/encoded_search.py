@@ -4,8 +4,9 @@ import bisect
 import json
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from inspector.model.frozen import frozen
 
 Span: TypeAlias = tuple[int, int]
 
@@ -25,7 +26,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
     return character.encode("utf-8", "surrogatepass")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Layer:
     """One encoding: the pattern of its escapes, and how to decode one."""
 

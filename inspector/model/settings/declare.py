@@ -5,9 +5,11 @@ follow from a declaration. What a declaration leaves out gets the safest default
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from enum import Enum, auto
 from typing import Any
+
+from inspector.model.frozen import frozen
 
 MAX_SECONDS = 86_400
 
@@ -59,7 +61,7 @@ class Risk(Enum):
     NONE = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Setting:
     """One connection setting."""
 

@@ -1,15 +1,14 @@
 """The things that can be opened. A target can contain secrets; a capture's `Origin` never does."""
 
-# ruff: noqa: RUF009 - `declare` returns a dataclass field
-
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from inspector.model.frozen import frozen
 from inspector.model.settings.declare import (
     PATH_KINDS,
     SECRET_KINDS,
@@ -44,7 +43,7 @@ class Era(StrEnum):
     LEGACY = "legacy"
 
 
-@dataclass(frozen=True)
+@frozen
 class OAuth:
     """Sign-in settings. With none set, HTTP 401 leads to registration and a sign-in in the browser."""
 
@@ -87,7 +86,7 @@ class OAuth:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class ServerTarget:
     """A server: either `url` or `command` is set. `name` is shown, so it contains no secret."""
 
@@ -301,7 +300,7 @@ def map_paths(target: ServerTarget, change: Callable[[Path], Path]) -> ServerTar
     return map_settings(target, PATH_SETTINGS, changed)
 
 
-@dataclass(frozen=True)
+@frozen
 class PathTarget:
     """A folder, a snapshot or a saved listing. The content at `path` decides which."""
 
@@ -309,7 +308,7 @@ class PathTarget:
     path: Path
 
 
-@dataclass(frozen=True)
+@frozen
 class GitTarget:
     """A folder as it is at a branch, a tag or a commit."""
 

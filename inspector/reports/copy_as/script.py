@@ -1,8 +1,8 @@
 """Writes shell commands, with a variable in place of each credential."""
 
 import re
-from dataclasses import dataclass
 
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK
 from inspector.model.text import unused_name
 from inspector.reports.copy_as.shells import Shell
@@ -13,7 +13,7 @@ _WIDTH = 100
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w.-]*)\\?["']?\s*[=:]\s*\\?["']?$""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Script:
     text: str
     needed: tuple[str, ...]  # the variables that must be set

@@ -4,11 +4,12 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.checks.rules import RULES
+from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Concern
 from inspector.model.text import printable
 from inspector.reports.combined import named_reports
@@ -35,7 +36,7 @@ _ADVICE = {
 _Object: TypeAlias = dict[str, object]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Alert:
     rule: str
     level: str

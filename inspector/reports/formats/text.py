@@ -5,10 +5,10 @@ Unless it is verbose, it says each thing once, and ends with what it held back.
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import SkillStatus, Verdict
 from inspector.model.text import TERMINAL_STEP, count, printable, shorten, show_size, some_of
@@ -69,7 +69,7 @@ def show(document: Document, console: "Console", *, verbose: bool) -> None:
     print_lines(_TextReport(verbose, console.width).lines(document), console)
 
 
-@dataclass(frozen=True)
+@frozen
 class _TextReport:
     verbose: bool
     width: int = 100

@@ -2,9 +2,9 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from inspector.model.frozen import frozen
 from inspector.model.text import CODE_SPAN, one_line
 from inspector.reports import wording
 from inspector.reports.diffs.unified import DiffLine
@@ -46,7 +46,7 @@ _MAX_UNBROKEN_CODE = 40  # characters
 Part: TypeAlias = str | tuple[str, str]  # bare, or with a style
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class TextLine:
     parts: list[tuple[str, str]]
     hang: int | None  # the indent of continuation lines; `None` never wraps, so that the line can be copied

@@ -10,13 +10,13 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from typing import IO, Any, cast
 
 from inspector.model import limits
 from inspector.model.errors import InputError
+from inspector.model.frozen import frozen
 from inspector.model.text import shorten, show_size
 from inspector.sources.archives import formats
 from inspector.sources.archives.formats import is_zip
@@ -53,7 +53,7 @@ class MemberType(Enum):
     OTHER = auto()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen(slots=True, eq=False)
 class Member:
     path: str  # as the archive spells it
     type: MemberType

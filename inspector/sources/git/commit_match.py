@@ -1,15 +1,15 @@
 """Finds the commits that contain a version of a file, and the best match for a set of files."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from operator import attrgetter
 
+from inspector.model.frozen import frozen
 from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.path_history import Span
 
 
-@dataclass(frozen=True)
+@frozen
 class VersionLocations:
     """Where one version of one file is found: in which commits, in the index, and on disk."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from inspector.model import limits, uris
+from inspector.model.frozen import frozen
 from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.repository import Repository
 
@@ -15,7 +16,7 @@ _MAX_FOLDERS = 64  # on one command line
 _NOW = -1  # an age below that of any commit
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Span:
     """A range of commit numbers in which a path has the same version."""
 

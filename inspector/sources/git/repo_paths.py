@@ -4,20 +4,20 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.frozen import frozen
 from inspector.model.results.matching import match_skills, rows_on_disk
 from inspector.sources.folder import is_skill_content
 from inspector.sources.trees import top_of
 from inspector.store.files import is_link
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ServerFile:
     """One of the server's files, with its listed, served and on-disk digests."""
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from inspector.model.frozen import frozen
 from inspector.sources.git.runner import Git, GitRefusal
 
 
-@dataclass(frozen=True)
+@frozen
 class Repository:
     git: Git  # runs in the repository's root, so paths are relative to the root
     store: Path  # the `.git` folder that all worktrees share

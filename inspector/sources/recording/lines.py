@@ -2,8 +2,9 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, show_value
 from inspector.store.recordings import FORMAT_VERSION, VERSION_KEY
 
@@ -14,7 +15,7 @@ class OtherVersion(Exception):
     """A line has an unsupported format version. The error's message is that version."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class RecordingLine:
     """A parsed line. A missing text field is empty."""
 

@@ -6,12 +6,13 @@ against an entry that the host got later, and a notification excuses only the ch
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.model import uris
 from inspector.model.evidence.capture import Found, Handshake, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, ReadProblem, Reply
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, same, string
 from inspector.sources.listing import SkillIndex
 from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
@@ -21,7 +22,7 @@ _SAME_MOMENT_SECONDS = 30  # `skills/get` and a listing this close in time must 
 _ANNOUNCED = "The server announced a change to this file, and the host did not fetch its entry again."
 
 
-@dataclass(frozen=True)
+@frozen
 class _Version:
     raw: Json
     first: RecordedCall  # the call that first returned this entry

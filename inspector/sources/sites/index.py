@@ -12,6 +12,7 @@ from inspector.model import limits, uris
 from inspector.model.evidence.blobs import Blobs, digest_of
 from inspector.model.evidence.capture import Artefact, Capture, Found
 from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
+from inspector.model.frozen import frozen
 from inspector.model.site_index import is_safe_path
 from inspector.model.text import show_size
 from inspector.model.values import Json, items, member, string
@@ -29,7 +30,7 @@ _NOT_REQUESTED = Failure(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Fetched:
     url: str  # after redirects, and not masked
     reply: Reply

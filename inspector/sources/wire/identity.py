@@ -1,15 +1,16 @@
 """How the client identifies itself to a server."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from inspector import __version__
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Identity:
     era: Era | None = None  # `None` uses the target's setting
     name: str = OUR_CLIENT_NAME

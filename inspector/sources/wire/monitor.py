@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from inspector.model.evidence.traffic import RunMark, ServerLog, TrafficLog
+from inspector.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Monitor:
     traffic: TrafficLog = field(default_factory=TrafficLog)
     log: ServerLog = field(default_factory=ServerLog)

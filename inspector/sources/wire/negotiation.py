@@ -1,7 +1,7 @@
 """Detects which protocol era a server supports, and completes the handshake."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.model.evidence.capture import MODERN_REVISION, Handshake
 from inspector.model.evidence.replies import (
@@ -13,6 +13,7 @@ from inspector.model.evidence.replies import (
     Reply,
     Step,
 )
+from inspector.model.frozen import frozen
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
@@ -29,7 +30,7 @@ _LATE_ANSWER_SECONDS = 0.5
 _PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 
-@dataclass(frozen=True)
+@frozen
 class StartAgain:
     """A handshake outcome: this connection is unusable, so open a new one and try only `era`."""
 

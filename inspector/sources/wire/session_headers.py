@@ -2,16 +2,16 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from inspector.model.evidence.capture import MODERN_REVISION
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import utf8
 from inspector.model.values import Json, string
 
 _NAMED_BY = {"resources/read": "uri", "prompts/get": "name"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Terms:
     """The protocol version and session id from the handshake. Each new session gets a new object."""
 

@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from inspector.content import strict_json
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.entry import Entry
+from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK, identity_of, masked_url, without_known
 from inspector.model.secrets.patterns import is_credential
 from inspector.model.settings.target import ServerTarget, Target
@@ -21,7 +22,7 @@ SIDECAR = ".skills-inspector.json"
 FORMAT_VERSION = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Provider:
     """The server that a copy came from. A field is empty if it does not apply, and `None` if unknown."""
 
@@ -45,7 +46,7 @@ class Provider:
         return cls(name, origin.address, cwd="", settings="")
 
 
-@dataclass(frozen=True)
+@frozen
 class Sidecar:
     version: int
     provider: Provider

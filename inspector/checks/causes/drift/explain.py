@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from inspector.checks.causes.definition import combined
@@ -16,11 +16,12 @@ from inspector.checks.causes.drift.reversible.search import undo
 from inspector.checks.causes.drift.stale_listing import SHARED_URI, STALE_LISTING, timing_cause
 from inspector.checks.context import Catalog
 from inspector.model.evidence.edits import undo_splices
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import Recovery
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     """The cause of a mismatch, and a way to recover the listed bytes."""
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,6 +14,7 @@ from inspector.checks.context import Catalog, SkillContext
 from inspector.content import frontmatter
 from inspector.content.frontmatter import Document, Scalar, plain_value, repairs, yaml_1_1
 from inspector.model.evidence.capture import Found
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import FieldDrift, FileResult
 from inspector.model.text import shorten
@@ -61,7 +62,7 @@ class _Sides:
         return yaml_1_1.document_as_yaml_1_1(self.document)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Field:
     """A field that differs between the listing and the served file."""
 
@@ -75,7 +76,7 @@ class _Field:
         return self.sides.document.scalars.get(self.path)
 
 
-@dataclass(frozen=True)
+@frozen
 class Misreading(CauseDefinition[Callable[[_Field], Iterable[Json]]]):
     """A cause whose test yields the values that a server with this mistake would list for a field."""
 

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.context import Catalog, SkillContext
@@ -12,9 +11,10 @@ from inspector.model.evidence.commits import Trace
 from inspector.model.evidence.edits import EditSearch, search_key
 from inspector.model.evidence.entry import ManifestRow
 from inspector.model.evidence.replies import Read
+from inspector.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Mismatch:
     context: SkillContext
     row: ManifestRow

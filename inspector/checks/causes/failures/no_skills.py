@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
@@ -13,6 +13,7 @@ from inspector.checks.causes.inventory.traces import Inventory, TracePlace
 from inspector.model.evidence.capture import EXTENSION, Capture, Handshake
 from inspector.model.evidence.client_views import describe, offer_in
 from inspector.model.evidence.replies import INVALID_PARAMS, METHOD_NOT_FOUND, Failure
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
 from inspector.model.values import member, show_value, string
@@ -22,7 +23,7 @@ _IF_EMPTY = f"If they return no skill, the server may not find its files. {advic
 _BRIDGE = re.compile(r"[\w-]{0,40}(?:proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class EmptyServer:
     """A server that completed the handshake, but from which a host would get no skills."""
 

@@ -6,7 +6,7 @@ A trait is a likely cause, never proven, and counts only if no working file has 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.failed_request import a_few_of
@@ -14,6 +14,7 @@ from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.checks.context import Catalog
 from inspector.model import limits, uris
 from inspector.model.evidence.capture import Depth
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.text import count
 
@@ -30,7 +31,7 @@ _MOST_GROUPS = 12
 ROUND_COUNTS = (10, 16, 20, 25, 30, 32, 50, 64, 100, 128, 200, 250, 256, 500, 512, 1000, 1024)
 
 
-@dataclass(frozen=True)
+@frozen
 class Trait(CauseDefinition[Callable[[RequestedFile, ReadStats], bool | Sequence[str]]]):
     """A cause whose test returns whether a file has the trait, or a phrase for each value that it has."""
 
@@ -45,7 +46,7 @@ class Trait(CauseDefinition[Callable[[RequestedFile, ReadStats], bool | Sequence
         return found
 
 
-@dataclass(frozen=True)
+@frozen
 class SharedTrait:
     trait: Trait
     value: str

@@ -1,7 +1,6 @@
 """Why a listed file cannot be read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
@@ -16,6 +15,7 @@ from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.checks.context import SkillContext
 from inspector.model import uris
 from inspector.model.evidence.replies import HEADER_MISMATCH, Read, ReadProblem
+from inspector.model.frozen import frozen
 from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
 from inspector.model.values import items, member, string
@@ -23,7 +23,7 @@ from inspector.model.values import items, member, string
 _INTERNAL_ERROR = -32603
 
 
-@dataclass(frozen=True)
+@frozen
 class Unreadable:
     """A file that could not be read, with its skill and the other reads of the run."""
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from inspector.model.evidence.capture import Capture, Kind, Skill
 from inspector.model.evidence.client_views import describe
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.frozen import frozen
 from inspector.model.values import Json, items, member, string
 
 # The server's other lists, each with the key of its items.
@@ -55,7 +55,7 @@ class TracePlace(StrEnum):
     INSTRUCTIONS = "the instructions"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SkillTrace:
     place: TracePlace
     where: str  # a URI, a template, a path, or the name of a tool or prompt

@@ -2,20 +2,21 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
+
+from inspector.model.frozen import frozen
 
 SERVER_NAME = "server"  # assumed, since each user chooses it
 XML_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ContextBudget:
     window: int  # the tokens of the model that we assume
     free: int  # the tokens that are left for a file in a new conversation
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CatalogBudget:
     """How a host lists skills for its model. Sizes are in UTF-16 code units, after escaping.
 

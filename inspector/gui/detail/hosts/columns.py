@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import plain
 from inspector.gui.widgets.cells import Cell
 from inspector.model.evidence.client_views import describe_offer, view_as_host
+from inspector.model.frozen import frozen
 from inspector.model.results.model_catalog import Visibility
 from inspector.model.results.result import Extent, HostResult, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
@@ -61,7 +61,7 @@ def verdict_cell(result: Result, host: HostResult) -> Cell:
     return Cell(text, "check", Tone.GOOD)
 
 
-@dataclass(frozen=True)
+@frozen
 class HostColumn:
     """Our prediction for one host."""
 
@@ -169,7 +169,7 @@ def _fixes_for_mismatches(skill: SkillResult) -> dict[str, str]:
     return {loss.reason: by_file[loss.file] for loss in mismatches if loss.file and loss.file in by_file}
 
 
-@dataclass(frozen=True)
+@frozen
 class TrialColumn:
     """What the real Python SDK did."""
 

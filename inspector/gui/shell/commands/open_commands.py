@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -32,6 +32,7 @@ from inspector.inspection.servers import hand_over
 from inspector.inspection.session import LOADING
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
+from inspector.model.frozen import frozen
 from inspector.model.results.result import Policy
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets
@@ -45,7 +46,7 @@ from inspector.store import recordings
 _SetupFor = Callable[[Target, Project | None], Setup]
 
 
-@dataclass(frozen=True)
+@frozen
 class _OpenOptions:
     """How a target was opened, for reopening it after the project file changes."""
 

@@ -3,11 +3,11 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 from inspector.model.evidence.edits import Splice
+from inspector.model.frozen import frozen
 from inspector.model.limits import KIB, MIB
 from inspector.model.values import Json
 
@@ -45,7 +45,7 @@ class Allowance:
         self._next_check = min(self._limit + 1, self.spent + _BETWEEN_CHECKPOINTS)
 
 
-@dataclass(frozen=True)
+@frozen
 class EditProblem:
     """A served file, and what the listing says about its earlier version."""
 

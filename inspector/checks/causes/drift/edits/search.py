@@ -4,7 +4,7 @@ The budget is counted in bytes and not in seconds, so that every machine finds t
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
@@ -14,11 +14,12 @@ from inspector.checks.causes.drift.edits.problem import Allowance, BudgetSpent, 
 from inspector.model import limits
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.edits import Budget, EditSearch
+from inspector.model.frozen import frozen
 from inspector.model.limits import MIB
 from inspector.model.values import Json
 
 
-@dataclass(frozen=True)
+@frozen
 class EditKind:
     title: str
     guesses: Callable[[EditProblem], Iterable[Guess]]
@@ -43,7 +44,7 @@ KINDS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Unexplained:
     """A mismatched file to search for an edit. It omits the content, as all files together may be huge."""
 

@@ -5,13 +5,13 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.drift.reversible.change import split_frontmatter
 from inspector.content import frontmatter
 from inspector.content.frontmatter.yaml_1_1 import as_yaml_1_1
+from inspector.model.frozen import frozen
 from inspector.model.text import count, shorten
 from inspector.model.values import differences, same, value_at
 
@@ -28,7 +28,7 @@ _TRUNCATION_MARKER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """How a pattern turns the listed bytes of one file into the served ones."""
 
@@ -39,7 +39,7 @@ class Fit:
     is_mechanical: bool = False  # no edit looks the same
 
 
-@dataclass(frozen=True)
+@frozen
 class Pattern(CauseDefinition[Callable[[bytes, bytes], Fit | None]]):
     """A cause whose test compares the listed bytes with the served ones, and returns how it fits."""
 

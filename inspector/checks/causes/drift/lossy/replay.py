@@ -1,11 +1,11 @@
 """Searches for the rewrites that turn the listed bytes into the served ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from inspector.checks.causes.drift.lossy.patterns import PATTERNS, Fit, Pattern
 from inspector.checks.causes.drift.lossy.steps import STEPS, RewriteStep
+from inspector.model.frozen import frozen
 from inspector.model.limits import MIB
 
 _MAX_REWRITES = 3
@@ -16,7 +16,7 @@ _LARGEST = 32 * MIB
 Rewrites: TypeAlias = tuple[RewriteStep | Pattern, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Replay:
     """Rewrites that turn the listed bytes into the served ones."""
 

@@ -5,15 +5,15 @@ import re
 import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
 from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.drift.reversible.change import SAME_BYTES
+from inspector.model.frozen import frozen
 
 _FIX = "Serve the file as it is, or compute the digest and size after the change."
 
 
-@dataclass(frozen=True)
+@frozen
 class RewriteStep(CauseDefinition[Callable[[bytes], Iterable[bytes]]]):
     """A cause whose test applies a rewrite: given a file, it yields what the server may have sent instead."""
 

@@ -3,10 +3,10 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 
 from inspector.checks.causes.definition import CauseDefinition
+from inspector.model.frozen import frozen
 
 SAME_BYTES = "Read the file once, as bytes, and both hash and serve those bytes."
 
@@ -25,7 +25,7 @@ class Stage(IntEnum):
     FORM = 7  # the digest covers another encoding or a part of the file
 
 
-@dataclass(frozen=True)
+@frozen
 class ReversibleChange(CauseDefinition[Callable[[bytes], Iterable[bytes]]]):
     """A cause whose test undoes a change: given the served bytes, it yields what may have been hashed.
 

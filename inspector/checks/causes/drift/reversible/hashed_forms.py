@@ -4,14 +4,14 @@ import base64
 import codecs
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from inspector.checks.causes.definition import CauseTable
 from inspector.checks.causes.drift.reversible.change import ReversibleChange, Stage, split_frontmatter
 from inspector.checks.causes.drift.reversible.charsets import from_utf8, from_western
+from inspector.model.frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class HashedForm(ReversibleChange):
     """A change that was made to the file only for hashing, unless `blames_listing` is false."""
 

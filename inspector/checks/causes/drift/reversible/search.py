@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from inspector.checks.causes.drift.reversible import hashed_forms, invisible, transfer
 from inspector.checks.causes.drift.reversible.change import ReversibleChange, Stage
+from inspector.model.frozen import frozen
 from inspector.model.limits import MIB
 
 CHANGES = (*transfer.CHANGES, *invisible.CHANGES, *hashed_forms.CHANGES)
@@ -20,7 +20,7 @@ _COMBINED_BYTES = 32 * MIB
 _MOVED_BY_ENDS = 16  # the most bytes that changes to the ends and the BOM add or remove
 
 
-@dataclass(frozen=True)
+@frozen
 class Guess:
     """Candidate listed bytes, and the changes that were undone to get them."""
 
