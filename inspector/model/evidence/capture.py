@@ -139,7 +139,7 @@ class Artefact:
     lists_files: bool = False  # the row has the older format, which names each file and has no digest
     archive: Read | None = None
     encoded_digest: str | None = None  # of the response before its Content-Encoding was undone
-    tar_digest: str | None = None  # of a .tar.gz without its compression
+    tar_digest: str | None = None  # of a .tar.gz without its compression, if the listed digest is wrong
     problem: str = ""  # why the archive is not a skill
     unsupported: str = ""  # what the archive has that `npx skills` refuses
 

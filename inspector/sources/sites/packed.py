@@ -22,7 +22,7 @@ def unpack(artefact: Artefact, content: bytes, is_called_zip: bool) -> tuple[Art
     """Return the artefact with what was learned, and its files by path. Clients install hidden files too."""
     try:
         tree = ArchiveTree(io.BytesIO(content), "skill", lambda: None, is_served=True)
-        if content.startswith(GZIP):  # this also checks the end of the stream, which `tarfile` never reads
+        if artefact.has_wrong_digest and content.startswith(GZIP):  # the index may have the tar's digest
             tar = gzip.open(io.BytesIO(content)).read(limits.MESSAGE_BYTES)  # noqa: SIM115 - in memory
             artefact = replace(artefact, tar_digest=digest_of(tar))
         problems = [f"{shorten(item.path, 120)} cannot be used: {item.reason}." for item in tree.left_out]
