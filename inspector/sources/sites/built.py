@@ -15,8 +15,6 @@ from inspector.sources.sites.index import Fetched, read_site
 from inspector.sources.wire.transport import TOO_LARGE
 from inspector.store.blobs import TemporaryBlobs
 
-_ORIGIN = "https://built-site.invalid"  # only a base for resolving URLs
-
 
 def open_built_site(index: Path, depth: Depth, checkpoint: Callable[[], None]) -> Capture:
     """Read the index at a path, and what it lists. Call it on a thread."""
@@ -24,7 +22,7 @@ def open_built_site(index: Path, depth: Depth, checkpoint: Callable[[], None]) -
     path = Path(os.path.normpath(index.absolute())).relative_to(folder).as_posix()
     origin = Origin(Kind.SITE, folder.name, str(index), has_own_uris=False)
     site = _BuiltSite(folder.resolve(), checkpoint)
-    url = f"{_ORIGIN}/{quote(os.fsencode(path))}"
+    url = f"/{quote(os.fsencode(path))}"
     return asyncio.run(read_site(site, url, Capture(origin, TemporaryBlobs(), depth)))
 
 
@@ -35,14 +33,17 @@ class _BuiltSite:
 
     async def get(self, url: str, *, is_index: bool = False, decodes: bool = True) -> Fetched:
         self._checkpoint()
-        shown = masked_url(url.removeprefix(_ORIGIN))
+        shown = masked_url(url)
         fix = "Make the build write the file there, or correct the URL."
         failure = Failure(FailureKind.HTTP, f"The site's folder has no file for {shown}.", next_step=fix)
-        if not url.startswith(f"{_ORIGIN}/"):
-            message = f"{shown} is not in the site's folder, and a local index is never followed to the web."
-            failure = Failure(FailureKind.UNREACHABLE, message, next_step="Verify the published index.")
         try:
-            file = self._file(unquote(urlsplit(url).path, errors="surrogateescape"))
+            parts = urlsplit(url)
+            if parts.scheme or parts.netloc:
+                message = (
+                    f"{shown} is not in the site's folder, and a local index is never followed to the web."
+                )
+                failure = Failure(FailureKind.UNREACHABLE, message, next_step="Verify the published index.")
+            file = self._file(unquote(parts.path, errors="surrogateescape"))
             if file and file.stat().st_size > limits.MESSAGE_BYTES:
                 failure = TOO_LARGE
             elif file:
