@@ -24,6 +24,7 @@ from inspector.model.settings.target import (
     demo_target,
     is_git_address,
 )
+from inspector.model.site_index import site_folder
 from inspector.sources.archives.formats import is_archive
 from inspector.system import native
 
@@ -57,6 +58,14 @@ def command_target(command: Sequence[str]) -> ServerTarget:
     return checked(ServerTarget(name_of_command(command), command=tuple(command)))
 
 
+def path_target(path: Path) -> PathTarget:
+    """Return the target for a file or a folder. A built site is named after its folder, not its index."""
+    from inspector.sources.listing import is_index_file  # a server starts sooner without it
+
+    named = site_folder(path) if is_index_file(path) else path.resolve()
+    return PathTarget(named.name or str(path), path)
+
+
 def is_launcher(word: str) -> bool:
     return bool(_LAUNCHERS.fullmatch(word))
 
@@ -77,7 +86,7 @@ def named_target(word: str) -> Target | None:
         return url_target(word)
     path = expand_home(word)
     if word and not is_git_address(word) and os.path.exists(path):  # noqa: PTH110 - it never raises
-        return PathTarget(Path(path).resolve().name or word, Path(path))
+        return path_target(Path(path))
     if word in (DEMO, NEXT_DEMO):
         return demo_target(word)
     from inspector.config.servers.saved_servers import find_saved  # slow to import

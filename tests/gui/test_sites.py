@@ -21,6 +21,7 @@ def test_the_path_of_an_index_shows_its_findings(user, tmp_path):
     write_tree(tmp_path, {path[1:]: content for path, content in BROKEN["CRLF added"][0].items()})
     user.open(str(tmp_path / INDEX[1:]))
     assert verdict(user) == "failed" and "the site sends CRLF" in str(user.findings())
+    assert user.rows()[0][0] == tmp_path.name
 
 
 def test_a_site_can_be_compared_with_a_folder(user, tmp_path):

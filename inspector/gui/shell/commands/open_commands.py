@@ -41,6 +41,7 @@ from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets
 from inspector.sources.archives.formats import PATTERNS
+from inspector.sources.targets import path_target
 from inspector.store import recordings
 
 _SetupFor = Callable[[Target, Project | None], Setup]
@@ -213,11 +214,11 @@ class OpenCommands:
             await self._look_for_project(path.parent)
         elif path.is_dir():
             await self._look_for_project(path)
-            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+            await self.open(path_target(path.absolute()), depth)
         elif await self._worker.compute(is_config, path):
             await self.config(path)
         else:
-            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+            await self.open(path_target(path.absolute()), depth)
 
     async def folder(self) -> None:
         path = await choose_folder(self._pages, "Open a Skill, a Folder of Skills or a Plugin")
