@@ -213,7 +213,7 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
         policy=policy,
         verdict=verdict_of(capture, kept, ignored, policy),
         skills=tuple(skills),
-        findings=source_folder.merged_by_cause(separate, skills),
+        findings=source_folder.merged_by_cause(separate, skills, capture),
         separate_findings=separate,
         ignored=ignored,
         not_checked=tuple(_not_checked(recorded, skills)),
@@ -350,7 +350,8 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
     if dynamic:
         yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to check."
     if capture.origin.kind is Kind.FOLDER and skills:
-        yield "The verdict holds if the folder is served over MCP. Loading skills from disk was not checked."
+        served = "the archive's skills are" if capture.origin.archive else "the folder is"
+        yield f"The verdict holds if {served} served over MCP. Loading skills from disk was not checked."
     if capture.origin.site_index:
         yield f"The folder has a site's index. To check that, open or verify {capture.origin.site_index}."
     if capture.origin.kind is Kind.SITE:

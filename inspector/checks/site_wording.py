@@ -53,7 +53,8 @@ def _reworded(finding: Finding) -> Finding:
     rule, cause, fix = RULES[finding.rule], finding.cause, finding.fix
     is_mismatch = finding.rule in ("digest-mismatch", "source-differs")  # their advice is fixed text
     if cause and is_mismatch:
-        cause = cause.reworded(in_site_words)
+        summary = cause.summary if cause.quotes else in_site_words(cause.summary)
+        cause = replace(cause, summary=summary, fix=in_site_words(cause.fix))
     if is_mismatch or fix == rule.fix:
         fix = in_site_words(fix)
     return replace(finding, fix=fix, title=in_site_words(finding.title or rule.title), cause=cause)

@@ -20,6 +20,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Change
 from inspector.model.results.result import Policy, Verdict
+from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.sources.archives.package import open_package
 from inspector.sources.targets import named_target, typed_target
 from inspector.store.blobs import TemporaryBlobs
@@ -289,6 +290,32 @@ def test_an_archive_is_verified_against_its_source_folder(tmp_path, saved):
     assert rules(result) == ["source-differs"] and len(result.findings) == 3
     for each in result.findings:
         assert "server" not in f"{each.title} {each.message}".lower() and ".nuspec" in each.fix
+
+
+@pytest.mark.parametrize("is_source_packed", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"greet/notes.md": b"One.\r\nTwo.\r\n"},
+        {"greet/notes.md": b""},
+        {"greet/notes.md": gzip.compress(SKILLS["greet/notes.md"])},
+        {"greet/notes.md": b"../shared/notes.md"},
+        {"greet/notes.md": b"<html>Not found</html>"},
+        {"greet/notes.md": None, "greet/moved.md": SKILLS["greet/notes.md"]},
+        {"greet/notes.md.bak": b"Old."},
+        {"greet/scripts/a.py": None, "greet/scripts/b.py": None, "greet/notes.md": None},
+    ],
+)
+def test_an_archive_is_never_called_a_server_or_a_folder(tmp_path, saved, change, is_source_packed):
+    target = saved(tarred(*[each for each in (SKILLS | change).items() if each[1] is not None]))
+    source, wrong = write_tree(tmp_path / "skills", SKILLS), "serve[rd]|sends|listed"
+    if is_source_packed:
+        source, wrong = saved(zipped(*under("")), "source.zip").path, f"{wrong}|source folder|disk"
+    result = asyncio.run(inspect_once(target, Depth.FULL, Policy(), source_folder=source))
+    (found,) = [each for each in result.findings if each.rule == "source-differs"]
+    excerpt = excerpt_of(result, found) or {}
+    texts = [found.message, found.fix, found.cause.summary, found.cause.proof]
+    assert not re.search(wrong, f"{texts} {excerpt.get('old')} {excerpt.get('new')}")
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")

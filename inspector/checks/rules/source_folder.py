@@ -6,9 +6,15 @@ from dataclasses import replace
 
 from inspector.checks.causes.inventory.advice import unoffered_skills
 from inspector.checks.causes.inventory.traces import Inventory
-from inspector.checks.causes.source.changed import OLDER_REVISION, by_product, explain_changed, known_revision
+from inspector.checks.causes.source.changed import by_product, explain_changed, known_revision
 from inspector.checks.causes.source.missing import missing_causes, refused_items
-from inspector.checks.causes.source.packing import PACKING_FIXES, SideTerms, for_archive, terms_for
+from inspector.checks.causes.source.packing import (
+    INSTALL_AGAIN,
+    PACKING_FIXES,
+    SideTerms,
+    has_source_archive,
+    terms_for,
+)
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
@@ -68,23 +74,8 @@ FILES_LEFT_OUT = Rule(
     f"{SKILLS_SPEC}#resources",
 )
 
-_ARCHIVE_DIFFERS = "Skills do not match the source archive"
-_ARCHIVE_WORDS = {
-    "source folder": "source archive",
-    "on disk": "in the source archive",
-}
 _MOST_NAMED = 50
 _MOST_PLACES = 8
-_INSTALL_AGAIN = (
-    "If the archive is right, install it again and restart the server, then check what its code skips or"
-    " changes. If the server is right, pack the archive again."
-)
-# By whether a difference is a missing item, and whether it is in a listed skill.
-_KINDS = {
-    (False, True): ("file", "differs from the source folder", "differ from the source folder"),
-    (True, True): ("file", "on disk is not listed", "on disk are not listed"),
-    (True, False): ("skill", "on disk is not listed", "on disk are not listed"),
-}
 
 
 def compare_with_disk(
@@ -134,7 +125,7 @@ def compare_with_disk(
             cause = explain_changed(context, file)
             if disk.stamp is None:
                 cause = cause or context.catalog.once(missing_causes).get((context.skill.key, file.path))
-                cause = cause or by_product(file.path)
+                cause = cause or by_product(file.path, terms)
             elif _server_digest(file) is None:
                 cause = file.cause
             findings.append(
@@ -146,27 +137,18 @@ def compare_with_disk(
 
 
 def _for_target(capture: Capture, finding: Finding) -> Finding:
-    """Adapt a difference's fixed text to an archive, if the target or the source is one."""
+    """Give a difference the title and the general fix for an archive, if the target or the source is one."""
     if finding.rule != SOURCE_DIFFERS.name:
         return finding
-    cause, fix = finding.cause, finding.fix
+    if has_source_archive(capture):
+        finding = replace(finding, title="Skills do not match the source archive")
+    if finding.cause:
+        return finding
     if kind := capture.origin.archive:
-        if cause and cause.name == OLDER_REVISION.name:
-            cause = for_archive(cause, kind, is_missing=False)
-        fix = cause.fix if cause else f"Pack it again. {PACKING_FIXES[kind]}"
-    if not (capture.source and capture.source.origin.archive):
-        return replace(finding, cause=cause, fix=fix)
-    if not kind and (cause is None or cause.name == OLDER_REVISION.name):
-        fix = fix.replace((cause or SOURCE_DIFFERS).fix, _INSTALL_AGAIN)
-    fix = _in_archive(fix)
-    cause = cause and replace(cause.reworded(_in_archive), fix=fix)
-    return replace(finding, title=_ARCHIVE_DIFFERS, cause=cause, fix=fix)
-
-
-def _in_archive(text: str) -> str:
-    for phrase, replacement in _ARCHIVE_WORDS.items():
-        text = text.replace(phrase, replacement)
-    return text
+        return replace(finding, fix=f"Pack it again. {PACKING_FIXES[kind]}")
+    if has_source_archive(capture):
+        return replace(finding, fix=finding.fix.replace(SOURCE_DIFFERS.fix, INSTALL_AGAIN))
+    return finding
 
 
 def _has_body(context: SkillContext, uri: str | None, on_disk: str | None) -> bool:
@@ -269,7 +251,7 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
         if context.knows_all_files:
             cause = context.catalog.once(missing_causes).get((context.skill.key, path))
             refusal = _refusal(context.catalog, context.on_disk[path].uri)
-            message = f"{path} is {terms.in_source}, but is not listed.{refusal}"
+            message = f"{path} is {terms.in_source}, but is not {terms.listed}.{refusal}"
             fix = None
             if context.shared.has_loose_skills:
                 message = (
@@ -311,7 +293,9 @@ def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple
     )
 
 
-def merged_by_cause(findings: Sequence[Finding], skills: Sequence[SkillResult]) -> tuple[Finding, ...]:
+def merged_by_cause(
+    findings: Sequence[Finding], skills: Sequence[SkillResult], capture: Capture
+) -> tuple[Finding, ...]:
     """Merge the differences that have one cause into the first of them, whose `consequences` they become."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
@@ -322,10 +306,11 @@ def merged_by_cause(findings: Sequence[Finding], skills: Sequence[SkillResult]) 
             key = finding.is_known  # nothing is listed, which another finding explains
         groups.setdefault(key, []).append(finding)
     by_key = {result.key: result.skill for result in skills}
-    return tuple(group[0] if len(group) == 1 else _merged(group, by_key) for group in groups.values())
+    terms = terms_for(capture)
+    return tuple(group[0] if len(group) == 1 else _merged(group, by_key, terms) for group in groups.values())
 
 
-def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
+def _merged(group: list[Finding], skills: Mapping[str, Skill], terms: SideTerms) -> Finding:
     group = sorted(group, key=lambda finding: finding.file is None)  # a file leads, since it has a diff
     first = group[0]
     lines = []
@@ -337,15 +322,17 @@ def _merged(group: list[Finding], skills: Mapping[str, Skill]) -> Finding:
         if finding.cause and first.cause and finding.cause.proof != first.cause.proof:
             line += f"  {shorten(finding.cause.proof, 200)}"
         lines.append(line)
-    kinds = Counter((bool(finding.about), finding.skill is not None) for finding in group)
     sentences = []
-    for kind, (noun, one, several) in _KINDS.items():
-        if number := kinds[kind]:
-            sentences.append(f"{count(number, noun)} {one if number == 1 else several}.")
-    message = " ".join(sentences)
+    if changed := sum(not each.about for each in group):
+        verb = "differs" if changed == 1 else "differ"
+        sentences.append(f"{count(changed, 'file')} {verb} from the {terms.source}.")
+    missing = Counter("skill" if each.skill is None else "file" for each in group if each.about)
+    for noun, number in sorted(missing.items()):
+        verb = "is" if number == 1 else "are"
+        sentences.append(f"{count(number, noun)} {terms.in_source} {verb} not {terms.listed}.")
     return replace(
         first,
-        message=_in_archive(message) if first.title == _ARCHIVE_DIFFERS else message,
+        message=" ".join(sentences),
         evidence="\n".join(first_lines(lines, _MOST_PLACES)),
         count=len(group),
         parts=(Part(first.file, first.about, first.difference),),
@@ -377,7 +364,9 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         hint = " If this caller should get only some skills, list them as `skills` in the project file."
     for skill in unserved:
         name = skill.entry.name or skill.label
-        message = f"The skill {name} is {terms.in_source}, but is not listed.{_refusal(catalog, skill.key)}"
+        message = (
+            f"The skill {name} is {terms.in_source}, but is not {terms.listed}.{_refusal(catalog, skill.key)}"
+        )
         cause = catalog.once(missing_causes).get((None, skill.key))
         fix = (cause or SOURCE_DIFFERS).fix + hint
         yield _for_target(capture, SOURCE_DIFFERS.finding(message, cause=cause, fix=fix, about=skill.key))

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from inspector.checks.causes.source.packing import terms_for
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import button, choice, column, container, label, row, stack
 from inspector.gui.widgets.diff_view import DiffView
@@ -18,10 +19,10 @@ from inspector.model.text import short_digest, show_size
 
 _SECONDS_PER_SEARCH = 2
 _WHICH_DIFFERS = {
-    Outlier.DISK: "The source differs from both the listing and what is served.",
-    Outlier.LISTING: "The listing differs from both the source and what is served.",
-    Outlier.SERVED: "What is served differs from both the listing and the source.",
-    Outlier.ALL: "The source, the listing and what is served all differ.",
+    Outlier.DISK: "The source differs from both the listing and what is {served}.",
+    Outlier.LISTING: "The listing differs from both the source and what is {served}.",
+    Outlier.SERVED: "What is {served} differs from both the listing and the source.",
+    Outlier.ALL: "The source, the listing and what is {served} all differ.",
 }
 
 
@@ -39,23 +40,30 @@ def _is_searchable(file: FileResult) -> bool:
     return file.served is not None and (file.served.size or 0) <= limits.EDIT_SEARCH_BYTES
 
 
-def _stamps(file: FileResult) -> dict[str, Stamp | None]:
-    stamps = {"Listed": file.listed, "Served": file.served}
+def _labels(capture: Capture) -> tuple[str, str, str]:
+    terms = terms_for(capture)
+    return terms.disk.capitalize(), "Listed", terms.served.capitalize()
+
+
+def _stamps(capture: Capture, file: FileResult) -> dict[str, Stamp | None]:
+    disk, listed, served = _labels(capture)
+    stamps = {listed: file.listed, served: file.served}
     if file.disk:
-        return {"Disk": file.disk.stamp, **stamps}
+        return {disk: file.disk.stamp, **stamps}
     return stamps
 
 
 def _differing_pairs(capture: Capture, file: FileResult) -> list[tuple[str, str]]:
     """Return the pairs of versions that differ and whose bytes are known."""
+    disk, listed, served = _labels(capture)
     digests = {
         name: stamp.digest
-        for name, stamp in _stamps(file).items()
+        for name, stamp in _stamps(capture, file).items()
         if stamp and file.has_content(stamp, capture.blobs)
     }
     return [
         (old, new)
-        for old, new in (("Listed", "Served"), ("Disk", "Served"), ("Disk", "Listed"))
+        for old, new in ((listed, served), (disk, served), (disk, listed))
         if old in digests and new in digests and digests[old] != digests[new]
     ]
 
@@ -103,7 +111,7 @@ class DriftView(QWidget):
         self._chooser.setVisible(bool(file.disk and file.disk.odd))
         self.pair.setVisible(len(pairs) > 1)
         if file.disk and file.disk.odd:
-            self.odd.setText(_WHICH_DIFFERS[file.disk.odd])
+            self.odd.setText(_WHICH_DIFFERS[file.disk.odd].format(served=terms_for(capture).served))
         self._offer_fixes()
         self._show_pair()
 
@@ -134,7 +142,7 @@ class DriftView(QWidget):
 
     def _show_pair(self) -> None:
         file = self._file
-        stamps = _stamps(file)
+        stamps = _stamps(self._capture, file)
         if not self._pairs:
             self.known.show_template(
                 file.uri,
@@ -149,7 +157,7 @@ class DriftView(QWidget):
             return
         old, new = self._pairs[self.pair.currentIndex()]
         titles = (old, new)  # the finding above has their sizes and digests
-        if old == "Disk":
+        if old != "Listed":
             titles = (stamp_title(old, stamps[old]), stamp_title(new, stamps[new]))
         self.diff.show_diff(
             (file.uri, old, new),

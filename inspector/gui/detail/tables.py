@@ -5,6 +5,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
+from inspector.checks.causes.source.packing import terms_for
 from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
@@ -14,7 +15,6 @@ from inspector.model.results.result import FileResult, Outlier, SkillResult, Sta
 from inspector.model.text import shorten, show_size
 
 _WHICH_DIFFERS = {
-    Outlier.DISK: "Disk",
     Outlier.LISTING: "Listing",
     Outlier.SERVED: "Served",
     Outlier.ALL: "All differ",
@@ -52,24 +52,25 @@ def _digest_start(digest: str) -> str:
 def manifest_columns(skill: SkillResult, capture: Capture) -> list[Column]:
     listed = attrgetter("listed")
     served = attrgetter("served")
+    terms = terms_for(capture)
     path = Column("Path", lambda file: Cell(file.path))
     listed_digest = digest_column("Listed", listed, served, Tone.BAD)
-    served_digest = digest_column("Served", served, listed, Tone.BAD)
+    served_digest = digest_column(terms.served.capitalize(), served, listed, Tone.BAD)
     status = Column(
         "Status", lambda file: status_cell(badges.for_origin(badges.of_files(skill, [file]), capture)), 14
     )
     if any(file.disk for file in skill.files):
-        disk_digest = digest_column("Disk", _disk_stamp, served, Tone.BAD)
+        disk_digest = digest_column(terms.disk.capitalize(), _disk_stamp, served, Tone.BAD)
         return [
             path,
             listed_digest,
             served_digest,
             disk_digest,
-            Column("Which differs", _odd_cell, 12),
+            Column("Which differs", partial(_odd_cell, terms.disk.capitalize()), 12),
             status,
         ]
     listed_size = size_column("Listed", listed, served, Tone.BAD)
-    served_size = size_column("Served", served, listed, Tone.BAD)
+    served_size = size_column(terms.served.capitalize(), served, listed, Tone.BAD)
     return [path, listed_size, listed_digest, served_size, served_digest, status]
 
 
@@ -79,7 +80,7 @@ def _disk_stamp(file: FileResult) -> Stamp | None:
     return file.disk.stamp
 
 
-def _odd_cell(file: FileResult) -> Cell:
+def _odd_cell(disk: str, file: FileResult) -> Cell:
     if file.disk and file.disk.odd:
-        return Cell(_WHICH_DIFFERS[file.disk.odd], tone=Tone.BAD)
+        return Cell(_WHICH_DIFFERS.get(file.disk.odd, disk), tone=Tone.BAD)
     return _NOTHING

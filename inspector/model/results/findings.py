@@ -1,8 +1,7 @@
 """Findings and their causes."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from enum import StrEnum
 
 from inspector.model.evidence.replies import Reply
@@ -37,11 +36,6 @@ class Cause:
     # Other causes, such as a stale manifest or a digest of part of the file, would fit any served content.
     same_content: bool = False
     quotes: bool = False  # the summary names a file or a commit
-
-    def reworded(self, reword: Callable[[str], str]) -> "Cause":
-        """Reword the fixed text. The proof quotes evidence, so its words are chosen where it is made."""
-        summary = self.summary if self.quotes else reword(self.summary)
-        return replace(self, summary=summary, fix=reword(self.fix))
 
 
 @frozen(slots=True)

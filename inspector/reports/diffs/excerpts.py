@@ -1,5 +1,6 @@
 """The diff that a report shows beside a finding."""
 
+from inspector.checks.causes.source.packing import terms_for
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result
 from inspector.reports.types import DiffStart, Excerpt
@@ -18,8 +19,9 @@ def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None
     file = skill.file(finding.file)
     if file is None or file.served is None:
         return None
+    terms = terms_for(result.capture)
     if finding.rule == "source-differs" and file.disk:
-        side = "disk"
+        side = terms.disk
         expected = file.disk.stamp
     else:
         side = "listed"
@@ -33,13 +35,17 @@ def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None
     if cut_after is not None:
         return {
             "old": side,
-            "new": "served",
+            "new": terms.served,
             **no_diff(f"a report shows the first {cut_after}", "The window shows it."),
         }
     # Most runs have no file that differs, and need not load the code that aligns lines.
     from inspector.reports.diffs.rows import RowBudget, diff_start
 
-    return {"old": side, "new": "served", **diff_start(old, new, RowBudget(_MAX_ROWS_PER_FINDING), context=1)}
+    return {
+        "old": side,
+        "new": terms.served,
+        **diff_start(old, new, RowBudget(_MAX_ROWS_PER_FINDING), context=1),
+    }
 
 
 def no_diff(reason: str, where: str) -> DiffStart:

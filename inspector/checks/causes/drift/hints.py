@@ -11,7 +11,7 @@ from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
 
 
-def stand_in(mismatch: Mismatch) -> Cause | None:
+def stand_in(mismatch: Mismatch, server_sends: str = "server sends") -> Cause | None:
     """Return the cause if the served bytes are plainly not a version of the file, but a page or a path."""
     start = mismatch.served[:300].strip()
     may_be_html = re.search(
@@ -19,12 +19,12 @@ def stand_in(mismatch: Mismatch) -> Cause | None:
     )
     if re.match(rb"(?i)<!doctype html|<html", start) and not may_be_html:
         fix = "If the server fetches the file, use its raw URL, and check the status and the content type."
-        summary = "The server sends a web page, such as an error or a login page, instead of the file"
-        return Cause("web-page", summary, False, fix, "The served bytes are an HTML document.")
+        summary = f"The {server_sends} a web page, such as an error or a login page, instead of the file"
+        return Cause("web-page", summary, False, fix, "The content is an HTML document.")
     if re.fullmatch(rb"\.{0,2}/[\w./-]+\.\w+", start) and len(mismatch.served) != mismatch.row.size:
         fix = "Read the file at that path. A bundler's import, or git without `core.symlinks`, gives a path."
-        proof = f"The served text is {shorten(start.decode(), 120)}."
-        return Cause("path-as-content", "The server sends a path instead of the file", False, fix, proof)
+        proof = f"The whole content is {shorten(start.decode(), 120)}."
+        return Cause("path-as-content", f"The {server_sends} a path instead of the file", False, fix, proof)
     return None
 
 

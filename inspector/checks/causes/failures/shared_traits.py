@@ -220,7 +220,7 @@ def _is_in_unreadable_skill(file: RequestedFile, stats: ReadStats) -> bool:
     " `skill://{name}/{+path}`. Check that the package includes them.",
     min_files=2,
     if_missing=(
-        "The server lists each SKILL.md, but no other file",
+        "Every file but SKILL.md is missing",
         "Put every file in the skill's folder in its manifest, and check that the package includes them.",
     ),
 )
@@ -311,7 +311,7 @@ MISSING_FILE_TRAITS.extend(
 
 @MISSING_FILE_TRAITS.define(
     "deep-files",
-    "Only the most deeply nested files are missing: the scan stops above them",
+    "Only the most deeply nested files are missing",
     "Copy and scan each skill's folder to any depth (`**/*`), in the build and in the server.",
     min_files=2,
 )

@@ -12,7 +12,13 @@ from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.drift.other_revision import describe_trace
 from inspector.checks.causes.drift.reversible.change import ReversibleChange
 from inspector.checks.causes.drift.reversible.choice import known_changes
-from inspector.checks.causes.source.packing import for_archive, terms_for
+from inspector.checks.causes.source.packing import (
+    INSTALL_AGAIN,
+    SideTerms,
+    has_source_archive,
+    terms_for,
+    with_packing_fix,
+)
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.commits import GitTraces
@@ -20,13 +26,6 @@ from inspector.model.evidence.entry import ManifestRow
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import FileResult
 from inspector.model.text import count
-
-OLDER_REVISION = Cause(
-    "older-revision",
-    "The server has an older revision of the source folder",
-    True,
-    "Rebuild and restart the server from this folder. If it is built from git, commit your changes first.",
-)
 
 # No author makes these changes by editing a file.
 _NEVER_AN_EDIT = {
@@ -41,7 +40,6 @@ _NEVER_AN_EDIT = {
 _ABOUT_THE_LISTING = re.compile("hash|digest|(?<!with the )listing")
 # Only how a proof starts, since the rest may quote the file.
 _LISTED_BYTES = re.compile(r"^([\w ,]+?) the listed (bytes|ones|[\d,]*\d)")
-_FIX = "Serve the file's own bytes. If a build is meant to change them, use its output as the source folder."
 _FIX_LINE_ENDINGS = (
     "Read the file in binary mode, and keep git from converting it with `* -text` in .gitattributes."
 )
@@ -59,16 +57,28 @@ def explain_changed(context: SkillContext, file: FileResult) -> Cause | None:
     return revision or change
 
 
-def by_product(path: str) -> Cause | None:
+def by_product(path: str, terms: SideTerms) -> Cause | None:
     """Return the cause if a file that only the server has is one that tools leave behind."""
     pattern = (
         r"(^|/)(__pycache__|node_modules|\.venv|\.git)/|(\.(DS_Store|map|orig|bak|swp|d\.ts)|Thumbs\.db|~)$"
     )
     if not re.search(pattern, path):
         return None
-    summary = "The server also publishes files that a build, a run or an editor leaves behind"
+    summary = f"The {terms.target} also publishes files that a build, a run or an editor leaves behind"
     fix = "Skip such files when you scan and copy the skills, and build into an empty folder."
     return Cause("by-products", summary, False, fix, "Tools create files with such names.")
+
+
+def older_revision(capture: Capture, proof: str) -> Cause:
+    terms = terms_for(capture)
+    summary = f"The {terms.target} has an older revision of the {terms.source}"
+    fix = (
+        "Rebuild and restart the server from this folder. If it is built from git, commit your changes first."
+    )
+    cause = Cause(
+        "older-revision", summary, True, INSTALL_AGAIN if has_source_archive(capture) else fix, proof
+    )
+    return with_packing_fix(cause, capture, is_missing=False)
 
 
 def known_revision(capture: Capture, file: FileResult) -> Cause | None:
@@ -81,16 +91,16 @@ def known_revision(capture: Capture, file: FileResult) -> Cause | None:
         if when is None:
             return None
         proof = f"The {terms.served} bytes were {terms.in_source} in the run at {when}."
-        return replace(OLDER_REVISION, proof=proof)
+        return older_revision(capture, proof)
     proof = f"The {terms.target}'s version is that of {describe_trace(trace)}."
     commit = trace.commit
     if commit and commit.behind is None:
-        summary = "The server has a revision that the checked-out branch does not contain"
+        summary = f"The {terms.target} has a revision that the checked-out branch does not contain"
         fix = "Check out that revision to verify it, or deploy the one that is checked out."
         return Cause("other-revision", summary, True, fix, proof, commit.id)
     if commit is None or commit.behind == 0:
         proof += " The change on disk is not committed."
-    return replace(OLDER_REVISION, proof=proof, commit=commit.id if commit else None)
+    return replace(older_revision(capture, proof), commit=commit.id if commit else None)
 
 
 def _changes(catalog: Catalog) -> Mapping[str, Cause]:
@@ -109,10 +119,8 @@ def _changes(catalog: Catalog) -> Mapping[str, Cause]:
             cause = replace(
                 cause, proof=f"{cause.proof} An edit that is not {served} yet could look the same."
             )
-        if cause and capture.origin.archive:
-            cause = for_archive(cause, capture.origin.archive, is_missing=False)
         if cause:
-            causes[mismatch.row.uri] = cause
+            causes[mismatch.row.uri] = with_packing_fix(cause, capture, is_missing=False)
     return causes
 
 
@@ -131,44 +139,47 @@ def _change(mismatch: Mismatch) -> Cause | None:
     terms = terms_for(mismatch.context.capture)
     original = f"file {terms.in_source}"
     if served.startswith(_LFS_POINTER) and (mismatch.row.digest or "").encode() in served:
-        summary = "The server sends the Git LFS pointer instead of the file"
+        summary = f"The {terms.target} {terms.sends} the Git LFS pointer instead of the file"
         fix = "Run `git lfs pull` before the build. In GitHub Actions, check out with `lfs: true`."
         return Cause("lfs-pointer", summary, True, fix, f"The pointer has the digest of the {original}.")
     if changes := known_changes(mismatch):
         steps = ", then ".join(change.hashed for change in changes)
         is_proven = all(change.name in _NEVER_AN_EDIT for change in changes)
-        parts = [_reworded(_undone(change)) for change in changes]
+        parts = [_without_hashing(_undone(change, terms), terms) for change in changes]
         return combined(parts, f"The {original} matches the {terms.served} file {steps}.", proven=is_proven)
     if not served:
         fix = "Check that the build copies the file's content, and that nothing else reads its stream first."
         proof = f"The {original} has {count(mismatch.row.size or 0, 'byte')}."
-        return Cause("empty-read", "The server sends an empty file", False, fix, proof)
+        return Cause("empty-read", f"The {terms.target} {terms.sends} an empty file", False, fix, proof)
     replayed = blame.replay_of(mismatch)
     rewrite = blame.rewrite_cause(mismatch)
     if replayed and rewrite:
         # An author may add frontmatter to another file, or replace a question mark.
         is_proven = replayed.fit.is_mechanical and not (served.isascii() and b"?" in served)
         is_proven |= rewrite.proven and rewrite.name == "frontmatter-removed" and mismatch.is_skill_file
-        parts = [_reworded(each.cause("", proven=is_proven)) for each in replayed.rewrites]
+        parts = [_without_hashing(each.cause("", proven=is_proven), terms) for each in replayed.rewrites]
         proof = _LISTED_BYTES.sub(rf"\1 the \2 {terms.in_source}", replayed.fit.detail)
         return combined(parts, proof, proven=is_proven)
     if other := wrong_file.bytes_of_another_file(mismatch):
         return replace(other, proven=False, proof=f"The {terms.served} bytes match that {original}.")
-    return stand_in(mismatch)
+    return stand_in(mismatch, f"{terms.target} {terms.sends}")
 
 
-def _undone(change: ReversibleChange) -> Cause:
+def _undone(change: ReversibleChange, terms: SideTerms) -> Cause:
     cause = change.cause("", proven=True)
     if change.name == "line-endings":
         return replace(cause, summary="Only the line endings differ")
     if change.name == "transcoded":
         return replace(cause, summary="The server decodes the file as Latin-1 or Windows-1252 text")
-    if _ABOUT_THE_LISTING.search(change.summary):
-        return replace(cause, summary=f"The file on disk is the served file {change.hashed}")
+    is_packed = terms.rewriter != terms.target  # the summaries say what a server sends
+    if is_packed or _ABOUT_THE_LISTING.search(change.summary):
+        return replace(
+            cause, summary=f"The file {terms.in_source} is the {terms.served} file {change.hashed}"
+        )
     return cause
 
 
-def _reworded(cause: Cause) -> Cause:
+def _without_hashing(cause: Cause, terms: SideTerms) -> Cause:
     """Drop the advice about hashing from a cause of a wrong digest, since the listing is not at fault."""
     fix = cause.fix
     if cause.name == "line-endings":
@@ -176,5 +187,9 @@ def _reworded(cause: Cause) -> Cause:
     elif cause.name == "lossy-decoding":
         fix = "Read the file as bytes, hash those, and send it as a blob. Check the build's copy step too."
     elif _ABOUT_THE_LISTING.search(fix.lower()):
-        fix = _FIX
-    return replace(cause, summary=cause.summary.partition(" after hashing")[0], fix=fix)
+        fix = (
+            f"Serve the file's own bytes. If a build is meant to change them,"
+            f" use its output as the {terms.source}."
+        )
+    summary = cause.summary.partition(" after hashing")[0].replace("server", terms.rewriter)
+    return replace(cause, summary=summary, fix=fix)

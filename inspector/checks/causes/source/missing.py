@@ -8,8 +8,8 @@ from inspector.checks.causes.failed_request import FailedRequest, a_few_of
 from inspector.checks.causes.failures.shared_traits import MISSING_FILE_TRAITS, Trait, shared_traits
 from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.checks.causes.server_log import log_lines_naming
-from inspector.checks.causes.source.changed import OLDER_REVISION
-from inspector.checks.causes.source.packing import SERVER_TRAITS, for_archive, terms_for
+from inspector.checks.causes.source.changed import older_revision
+from inspector.checks.causes.source.packing import SERVER_TRAITS, terms_for, with_packing_fix
 from inspector.checks.causes.source.skill_traits import SKILL_TRAITS
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model import uris
@@ -34,11 +34,8 @@ _NOT_LISTED = Cause(
     True,
     "Look for a filter, a limit or a cache in the code that builds skills/list and the manifests.",
 )
-_MOVED = Cause(
-    "path-differs",
-    "The server has the same file under another path",
-    False,
-    "Keep each file's path within its skill, in the build and in the URI. If you moved it, deploy that.",
+_FIX_MOVED = (
+    "Keep each file's path within its skill, in the build and in the URI. If you moved it, deploy that."
 )
 _ONLY_SKILL_MD = Cause(
     "only-skill-md",
@@ -61,6 +58,7 @@ def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
         return {}
     causes: dict[_Key, Cause] = {}
     unexplained = []
+    terms = terms_for(capture)
     for item in items:
         if item.served and item.served.artefact and item.served.artefact.is_one_file:
             causes[_key_of(item)] = _ONLY_SKILL_MD
@@ -69,14 +67,13 @@ def missing_causes(catalog: Catalog) -> Mapping[_Key, Cause]:
         if other is None or item.served is None:
             unexplained.append(item)
             continue
-        proof = f"{other} is {terms_for(capture).served} with the bytes of {_file_of(item).path}."
-        cause = replace(_MOVED, proof=proof)
+        proof = f"{other} is {terms.served} with the bytes of {_file_of(item).path}."
+        summary = f"The {terms.target} has the same file under another path"
+        cause = Cause("path-differs", summary, False, _FIX_MOVED, proof)
         causes[_key_of(item)] = causes[item.served.key, other] = cause
     causes.update(_explain(catalog, [item for item in unexplained if not item.served], SKILL_TRAITS))
     causes.update(_explain(catalog, [item for item in unexplained if item.served], MISSING_FILE_TRAITS))
-    if kind := capture.origin.archive:
-        return {key: for_archive(cause, kind, is_missing=True) for key, cause in causes.items()}
-    return causes
+    return {key: with_packing_fix(cause, capture, is_missing=True) for key, cause in causes.items()}
 
 
 def refused_items(catalog: Catalog) -> set[str]:
@@ -181,9 +178,8 @@ def _trait_causes(
             proof = f"The {lists} only {_types(listed)} files, and no {_types(shared.files)}."
         elif shared.trait.name == "large-files":
             smallest = min(file.size or 0 for file in shared.files)
-            proof = (
-                f"Files up to {stats.largest_working:,} bytes are listed, and none of {smallest:,} or more."
-            )
+            largest = stats.largest_working
+            proof = f"Files up to {largest:,} bytes are {terms.listed}, and none of {smallest:,} or more."
         for file in shared.files:
             outline = catalog.capture.source_notes.outlines.get(file.skill.key)
             errors = outline.errors.values() if outline and shared.trait.name == "invalid-skill" else ()
@@ -209,7 +205,7 @@ def _added_since(capture: Capture) -> Cause | None:
     proof = f"The {target} has exactly the files of {commit.phrase}. What is missing is not in that commit."
     # The commit's files would be served too if the server only skipped the newer ones.
     is_proven = any(trace.commit and trace.commit.behind for trace in git.served.values())
-    return replace(OLDER_REVISION, proof=proof, proven=is_proven, commit=commit.id)
+    return replace(older_revision(capture, proof), proven=is_proven, commit=commit.id)
 
 
 def _is_served(item: MissingItem, capture: Capture) -> bool:

@@ -1,6 +1,5 @@
 """The words for a difference from the source, where either side may be an archive."""
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,12 +40,10 @@ _OWN_FIXES = {
     "lfs-pointer": "Run `git lfs pull` before packing. In GitHub Actions, check out with `lfs: true`.",
 }
 _COPY_BYTES = "Copy the file byte for byte. Look for a build step that rewrites it."
-_PHRASES = {
-    r"(?<=[Tt]he )server (lists|sends|has)": "archive has",
-    r"(?<=[Tt]he )server(?='s| [a-z])": "build",
-    r"(?<= )(served|listed)(?=[ ,.])": "packed",
-    r": the (build's )?scan stops above them": "",
-}
+INSTALL_AGAIN = (
+    "If the archive is right, install it again and restart the server, then check what its code skips or"
+    " changes. If the server is right, pack the archive again."
+)
 
 
 class SideTerms(NamedTuple):
@@ -54,28 +51,37 @@ class SideTerms(NamedTuple):
 
     target: str = "server"
     lists: str = "lists"
+    listed: str = "listed"
+    sends: str = "sends"
     served: str = "served"
     in_target: str = "on the server"
+    rewriter: str = "server"  # what changes a file on its way from the source
     source: str = "source folder"
     in_source: str = "on disk"
+    disk: str = "disk"  # the label of the source's side in a diff or a table
+
+
+_ARCHIVE = SideTerms("archive", "has", "packed", "has", "packed", "packed", "build")
 
 
 def terms_for(capture: Capture) -> SideTerms:
     terms = SideTerms()
     if capture.origin.archive:
-        terms = SideTerms("archive", "has", "packed", "packed")
+        terms = _ARCHIVE
     elif capture.origin.kind is Kind.SITE:
-        terms = SideTerms("site", in_target="on the site")
-    if capture.source and capture.source.origin.archive:
-        return terms._replace(source="source archive", in_source="in the source archive")
+        terms = SideTerms("site", in_target="on the site", rewriter="site")
+    if has_source_archive(capture):
+        return terms._replace(source="source archive", in_source="in the source archive", disk="source")
     return terms
 
 
-def for_archive(cause: Cause, kind: ArchiveKind, *, is_missing: bool) -> Cause:
-    def reworded(text: str) -> str:
-        for phrase, replacement in _PHRASES.items():
-            text = re.sub(phrase, replacement, text)
-        return text
+def has_source_archive(capture: Capture) -> bool:
+    return bool(capture.source and capture.source.origin.archive)
 
-    fix = _OWN_FIXES.get(cause.name, PACKING_FIXES[kind] if is_missing else _COPY_BYTES)
-    return replace(cause.reworded(reworded), fix=fix)
+
+def with_packing_fix(cause: Cause, capture: Capture, *, is_missing: bool) -> Cause:
+    """Replace the advice about a server's code with advice about packing, if the target is an archive."""
+    kind = capture.origin.archive
+    if kind is None:
+        return cause
+    return replace(cause, fix=_OWN_FIXES.get(cause.name, PACKING_FIXES[kind] if is_missing else _COPY_BYTES))

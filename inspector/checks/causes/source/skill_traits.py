@@ -77,7 +77,7 @@ def _is_hidden(file: RequestedFile, _: ReadStats) -> bool:
 
 @SKILL_TRAITS.define(
     "nested-skills",
-    "Only the most deeply nested skills are missing: the server's scan stops above them",
+    "Only the most deeply nested skills are missing",
     "Search for SKILL.md recursively (`**/SKILL.md`), or move the skills up beside the others.",
 )
 def _depth(file: RequestedFile, _: ReadStats) -> list[str]:
@@ -124,7 +124,7 @@ def _fields(file: RequestedFile, stats: ReadStats) -> list[str]:
 
 @SKILL_TRAITS.define(
     "large-skills",
-    "Only skills with a larger file than any listed skill has are missing",
+    "Only skills with a larger file than any other skill has are missing",
     "Raise the server's size limit, or remove the large files from the skills.",
 )
 def _large_file(file: RequestedFile, _: ReadStats) -> list[str]:

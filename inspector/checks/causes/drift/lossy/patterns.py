@@ -62,7 +62,7 @@ def _remove_frontmatter(listed: bytes, served: bytes) -> Iterator[bytes]:
 
 @PATTERNS.define(
     "frontmatter-removed",
-    "The server removes the frontmatter before it serves the file",
+    "The server removes the frontmatter from the file",
     "Serve the whole file, frontmatter included: hosts compare it with the listing.",
     would_change=lambda content, _: split_frontmatter(content) is not None,
     apply=_remove_frontmatter,
