@@ -8,7 +8,7 @@ from functools import partial
 from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
 from inspector.checks.replicas.versions import split_of
 from inspector.checks.rules import other_clients, rules_in, source_folder, tenants
-from inspector.checks.rules.replicas import REPLICAS_DIFFER
+from inspector.checks.rules.replicas import INTERMITTENT_FAILURE, REPLICAS_DIFFER
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
@@ -175,6 +175,8 @@ def _was_looked_for(known: FindingId, result: Result) -> bool:
     capture = result.capture
     if (split := split_of(capture)) and split.is_lasting:
         return known.rule == REPLICAS_DIFFER.name  # a fault that only some replicas have is not reported
+    if known.rule == INTERMITTENT_FAILURE.name:
+        return capture.sampling is not None
     if known.rule == source_folder.SOURCE_DIFFERS.name:
         return capture.source is not None
     if not tenants.was_looked_for(known.rule, known.about, capture):

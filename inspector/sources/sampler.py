@@ -65,14 +65,17 @@ class Sampler:
         self._last_equal: dict[int, Json] = {}  # for each of `_pages`, the last result that equalled it
         self._reads: dict[Hashable, Read] = {}
 
-    async def take(self, requests: Sequence[Request], *, is_closing: bool) -> Sample:
-        """Take one sample, which also sends `requests`."""
+    async def take(self, requests: Sequence[Request], *, is_closing: bool, is_retry: bool = False) -> Sample:
+        """Take one sample, which also sends `requests`. A retry sends them one at a time."""
         log = _PrivateLog(self._monitor.traffic)
         client = self._client.sibling(
-            replace(self._monitor, traffic=log), timeout=self._timeout, concurrency=2
+            replace(self._monitor, traffic=log), timeout=self._timeout, concurrency=1 if is_retry else 2
         )
         try:
-            sample = await self._ask_all(client, log, requests, is_closing)
+            sample = replace(await self._ask_all(client, log, requests, is_closing), is_retry=is_retry)
+            if is_retry and sample.pages and any(each.reply.failure for each in sample.replies()):
+                method = "server/discover" if client.handshake.era is Era.MODERN else "ping"
+                sample = replace(sample, control=(await client.request(method, {})).failure)
         finally:
             await client.close()
         self._samples.append(sample)

@@ -7,6 +7,8 @@ import json
 import socket
 import subprocess
 import sys
+import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +16,18 @@ import pytest
 
 from inspector.checks.replicas.versions import split_of
 from inspector.diff.captures import compare
+from inspector.inspection.run.awaited import awaited_in
 from inspector.inspection.session import Session
 from inspector.inspection.state import Selection
 from inspector.model import limits
+from inspector.model.evidence.waited import Awaited
 from inspector.model.results.result import Policy, Verdict
 from inspector.model.settings.target import Era, PathTarget
 from inspector.reports import FORMATS
+from inspector.sources.sampler import Sampler
 from inspector.sources.wire import messages
 from inspector.sources.wire.monitor import Monitor
+from inspector.store.snapshots import save_snapshot
 from tests.servers.balancer import Balancer
 from tests.servers.nginx import needs_nginx, running_nginx
 from tests.servers.scripted import Http, RpcError, skill_md
@@ -270,19 +276,154 @@ def test_a_replica_that_is_down_is_not_a_version(serve, balance):
         assert any("samples got no listing" in line and "502" in line for line in result.not_checked)
 
 
+def fail_in_samples(server, method, answer, is_due, first=1):
+    """Give `answer` to `method` when `is_due(number)`, where samples are numbered from 1 and the run is 0."""
+
+    def on_http(_, message):
+        number = len(server.asked("server/discover")) - 1
+        if not (message and message["method"] == method and number >= first and is_due(number)):
+            return None
+        return answer(message) if callable(answer) else answer
+
+    server.on_http = on_http
+    return server.http(samples=8, concurrency=1, looks_again=False)
+
+
+def internal_error(message):
+    return Http.error(message, 200, -32603, "ENOENT")
+
+
+def result_of(result):
+    return lambda message: Http(
+        200, json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode()
+    )
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr("inspector.inspection.run.sampling._RETRY_PAUSE", 0)
+
+
+@pytest.mark.parametrize("era", [Era.AUTO, Era.LEGACY])
+def test_a_replica_that_fails_every_read_fails_the_run(serve, balance, tmp_path, era):
+    broken = serve(NEW)
+    broken.answer("resources/read", lambda _: RpcError(-32603, "ENOENT"))
+    balancer = balance(serve(NEW), serve(NEW), broken, by="connection")
+    result = verify_target(balancer.target(concurrency=1, looks_again=False, era=era))
+    assert set(skill_statuses(result).values()) == {"verified"}  # the run itself never reached it
+    assert (rules(result), result.verdict) == (["intermittent-failure"], Verdict.FAILED)
+    assert "ENOENT" in result.findings[0].message
+    save_snapshot(result.capture, tmp_path / "run.skillsnap")
+    assert run_cli("verify", tmp_path / "run.skillsnap").returncode == 1
+
+
 @pytest.mark.parametrize(
-    ("method", "answer", "words"),
+    ("method", "answer", "rule"),
     [
-        ("resources/read", RpcError(-32603, "ENOENT"), "failed, unlike in the run: "),
-        ("resources/read", {"contents": []}, "failed, unlike in the run: the result has no usable content"),
-        ("skills/list", {"skills": None}, "got no listing: the result has no `skills` array"),
+        ("resources/read", internal_error, "intermittent-failure"),
+        ("resources/read", Http(500), "intermittent-failure"),
+        ("resources/read", result_of({"contents": []}), "intermittent-failure"),
+        ("resources/read", Http(502), "no-answer"),
+        ("skills/list", internal_error, "intermittent-failure"),
+        ("skills/list", result_of({"skills": None}), "intermittent-failure"),
+        ("skills/list", Http(500), "no-answer"),
     ],
 )
-def test_a_broken_replica_that_only_samples_reach_is_mentioned(serve, method, answer, words):
+def test_a_failure_that_keeps_returning_counts_as_in_the_run(serve, short_pauses, method, answer, rule):
+    result = verify_target(fail_in_samples(serve(NEW), method, answer, lambda number: number % 3 == 0))
+    assert rules(result) == [rule]
+    assert awaited_in(result, None) is Awaited.SERVER
+    always = serve(NEW)
+    target = fail_in_samples(always, method, answer, lambda _: True, first=0)
+    assert result.verdict is verify_target(replace(target, samples=0)).verdict
+
+
+@pytest.mark.parametrize("code", [-32603, -32602])
+def test_reads_that_fail_from_some_moment_on_leave_the_run_incomplete(serve, short_pauses, code):
+    def answer(message):
+        return Http.error(message, 200, code, "ENOENT")
+
+    result = verify_target(fail_in_samples(serve(NEW), "resources/read", answer, lambda number: True))
+    assert (rules(result), result.verdict) == (["no-answer"], Verdict.INCOMPLETE)
+
+
+@pytest.mark.parametrize("method", ["resources/read", "skills/list"])
+@pytest.mark.parametrize("failing", [{3}, {8}, {3, 12}, {3, 12, 20}, range(5, 20)])
+def test_a_passing_server_error_is_only_mentioned(serve, short_pauses, method, failing):
+    result = verify_target(fail_in_samples(serve(NEW), method, Http(500), failing.__contains__))
+    assert (rules(result), result.verdict) == ([], Verdict.PASSED)
+    assert ["500" in line for line in result.not_checked] == [True]
+
+
+def test_a_rate_limit_on_reads_is_no_broken_replica(serve):
+    refusal = Http(429, b"", {"Retry-After": "100"})
+    target = fail_in_samples(serve(NEW), "resources/read", refusal, lambda number: number % 3 == 0)
+    assert verify_target(target).verdict is Verdict.PASSED
+
+
+def test_a_rate_limit_that_looks_like_an_outage_is_no_broken_replica(serve):
     server = serve(NEW)
-    server.answer(method, lambda _: answer if len(server.asked("server/discover")) > ENOUGH // 2 else None)
-    result = verify_target(server.http(samples=ENOUGH, looks_again=False))
-    assert [words in line for line in result.not_checked] == [True]
+    methods = [None]
+
+    def on_http(_, message):
+        """Run out of tokens at each sampled read. The request after it is refused too."""
+        methods.append(message["method"])
+        if len(server.asked("server/discover")) > 8 and "resources/read" in methods[-2:]:
+            return Http(503)
+        return None
+
+    server.on_http = on_http
+    result = verify_target(server.http(samples=8, concurrency=1, looks_again=False))
+    assert result.verdict is Verdict.PASSED and any("503" in line for line in result.not_checked)
+
+
+def test_a_read_that_outlasts_a_samples_short_timeout_is_no_broken_replica(serve, monkeypatch):
+    real = Sampler.__init__
+    monkeypatch.setattr(Sampler, "__init__", lambda *arguments: real(*arguments[:-1], 0.5))
+    target = fail_in_samples(serve(NEW), "resources/read", lambda _: time.sleep(1), lambda n: n % 4 == 0)
+    result = verify_target(target)
+    assert result.verdict is Verdict.PASSED and any(
+        "sampled reads failed" in each for each in result.not_checked
+    )
+
+
+def test_a_server_that_limits_concurrent_reads_is_no_broken_replica(serve, short_pauses):
+    server = serve(NEW)
+    pool = threading.Lock()
+
+    def on_http(_, message):
+        if message["method"] != "resources/read" or len(server.asked("server/discover")) < 2:
+            return None
+        if not pool.acquire(blocking=False):
+            return Http.error(message, 500, -32603, "No free connection")
+        time.sleep(0.03)
+        pool.release()
+        return None
+
+    server.on_http = on_http
+    result = verify_target(server.http(looks_again=False))
+    assert result.verdict is Verdict.PASSED and any(
+        "No free connection" in each for each in result.not_checked
+    )
+
+
+def test_verifying_a_selection_again_does_not_forget_a_broken_replica(serve, short_pauses):
+    server = serve(NEW)
+    failing = set(range(3, 300, 3))
+
+    async def run():
+        session = Session(
+            fail_in_samples(server, "resources/read", internal_error, failing.__contains__), Policy()
+        )
+        verdicts = [(await session.verify()).verdict]
+        for _ in range(2):
+            failing.discard(len(server.asked("server/discover")))  # the run itself is lucky
+            verdicts.append((await session.verify(again=Selection("skill://greet/SKILL.md"))).verdict)
+            failing.clear()
+        await session.close()
+        return verdicts
+
+    assert asyncio.run(run()) == ["failed", "failed", "passed"]
 
 
 def many(count, stale=()):

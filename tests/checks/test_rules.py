@@ -525,6 +525,15 @@ def replicas_differ(server, trips, folder):
 
 
 @case
+def intermittent_failure(server, trips, folder):
+    other = ScriptedServer(server.files)
+    other.answer("resources/read", lambda _: RpcError(-32603, "ENOENT") if trips else None)
+    urls = [server.http().url, other.http().url]
+    with contextlib.closing(other), Balancer(urls, by="connection") as balancer:
+        return verify(balancer.target(concurrency=1, looks_again=False))
+
+
+@case
 def legacy_era_only(server, trips, folder):
     server.modern = not trips
     return verify(server.http(era=Era.AUTO if trips else Era.LEGACY))

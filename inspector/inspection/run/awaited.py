@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.checks.causes.failures import mutual_tls
+from inspector.checks.replicas.failures import failures_of
 from inspector.checks.replicas.versions import split_of
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.checks.rules.source_folder import SOURCE_DIFFERS
@@ -31,6 +32,8 @@ def awaited_in(result: Result, previous: Capture | None) -> Awaited | None:
     causes = {finding.cause.name for finding in findings if finding.cause}
     if REPLICAS_DIFFER.name in rules:
         return Awaited.REPLICAS
+    if failures_of(result.capture).is_lasting:
+        return Awaited.SERVER
     if causes.intersection(cause.name for cause in mutual_tls.CAUSES):
         return None
     for failure in failures_in(result):

@@ -1,6 +1,7 @@
 """Decides when a run samples its server, how often, and what each sample asks for."""
 
 import asyncio
+import contextlib
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from inspector.checks.replicas.answers import Answers, Variation, is_answered
+from inspector.checks.replicas.failures import SampledFailures, failures_of
 from inspector.checks.replicas.suspects import suspect_requests
 from inspector.checks.replicas.versions import split_of
 from inspector.model import limits
@@ -28,6 +30,8 @@ _SMALL_FILE = 64 * limits.KIB
 _SHORTEST_TIMEOUT = 5.0
 _THROTTLED_SECONDS = 2.0  # of waiting, after which a round stops
 _THROTTLED_CLOSING_SECONDS = 20.0  # without this round, the findings may be only symptoms
+_RETRY_PAUSE = 0.1  # so that the retries outlast a brief outage
+_RETRY_SECONDS = 20.0  # for all retries
 _POLL_SECONDS = 0.1
 _FAILURES_THAT_STOP = 4  # if no sample has succeeded yet; a timeout counts twice
 
@@ -36,10 +40,10 @@ _REFUSED = "Sampling stopped early, since the server accepted no further connect
 
 
 class SamplingPass:
-    """Samples a server in up to two rounds: one in every run, and one at the end if anything disagreed."""
+    """Samples a server in every run, once more if anything disagreed, and then retries what failed."""
 
     def __init__(self, client: Client, monitor: Monitor, previous: Capture | None, *, is_quick: bool) -> None:
-        """A quick run, such as a round of a watch, takes only the closing round."""
+        """A quick run, such as a round of a watch, skips the first round."""
         self._client = client
         self._monitor = monitor
         self._previous = previous
@@ -74,6 +78,11 @@ class SamplingPass:
         if any(_is_costly(page.failure) for page in capture.pages):
             return
         await self._open(capture)
+        await self._close(capture)
+        await self._retry(capture)
+
+    async def _close(self, capture: Capture) -> None:
+        """Take the closing round, if anything disagreed."""
         answers = await asyncio.to_thread(Answers, replace(capture, sampling=self.sampling()))
         is_varying = any(variation is not Variation.NONE for variation in answers.variations.values())
         suspects = [*_surprises(capture, answers), *suspect_requests(capture)]
@@ -82,19 +91,47 @@ class SamplingPass:
         follow_up = _FollowUp(capture, suspects)
         for sample in answers.samples:
             follow_up.learn(sample)
-        # With fewer, a rare replica could pass for the old side of a deploy.
-        wanted = max(self._client.target.samples, DEFAULT_SAMPLES)
         if self._shortfall == _THROTTLED:
             self._is_stopped = False
-        await self._round(capture, wanted, follow_up)
+        await self._round(capture, self._enough, follow_up)
+
+    @property
+    def _enough(self) -> int:
+        """The samples of a later round. With fewer, a rare replica could pass for a change over time."""
+        return max(self._client.target.samples, DEFAULT_SAMPLES)
+
+    async def _retry(self, capture: Capture) -> None:
+        """Repeat what failed in the samples, without load, until it is clear whether the failure lasts."""
+        sampled = replace(capture, sampling=self.sampling())
+        failures = failures_of(sampled)
+        if not failures.replies or self._shortfall == _REFUSED or await asyncio.to_thread(split_of, sampled):
+            return
+        sampler = self._sampler_for(capture)
+        unread = dict.fromkeys(("resources/read", each.read.uri) for each in failures.replies if each.read)
+        files = cycle(unread) if unread else _small_files(capture)
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_RETRY_SECONDS):
+                for number in range(1, 2 * self._enough + 1):
+                    await asyncio.sleep(_RETRY_PAUSE)
+                    requests = list(islice(files, random.randint(1, 2)))
+                    sample = await sampler.take(requests, is_closing=True, is_retry=True)
+                    failures = SampledFailures(capture, sampler.samples())
+                    if any(_is_throttled(each.reply.failure) for each in sample.replies()):
+                        self._stop(_THROTTLED)
+                        return
+                    if failures.is_intermittent or not failures.replies:
+                        return
+                    if number >= self._enough and not failures.failed_retries:
+                        return
 
     def _has_moved(self, capture: Capture) -> bool:
-        """Return whether a quick run has reason to sample: its listing is new, or replicas have differed."""
+        """Return whether a quick run has reason to sample: a new listing, or replicas that differed or failed."""
         previous = self._previous
         if not self._is_quick or previous is None:
             return False
         before, now = ([skill.entry.raw for skill in each.skills] for each in (previous, capture))
-        return split_of(previous) is not None or not same(before, now)
+        return split_of(previous) is not None or failures_of(previous).is_lasting or not same(before, now)
 
     def _sampler_for(self, capture: Capture) -> Sampler:
         if self._sampler is None:
@@ -135,7 +172,7 @@ class SamplingPass:
             sample = await sampler.take(requests, is_closing=follow_up is not None)
             if follow_up:
                 follow_up.learn(sample)
-            if sample.failure and sample.failure.kind is FailureKind.THROTTLED:
+            if _is_throttled(sample.failure):
                 self._stop(_THROTTLED)
             return sample
 
@@ -196,6 +233,10 @@ def _is_small(row: ManifestRow, read: Read | None) -> bool:
     """Return whether the file is quick to read. What the run got counts for more than the listed size."""
     size = read.size if read else row.size
     return size is not None and size <= _SMALL_FILE
+
+
+def _is_throttled(failure: Failure | None) -> bool:
+    return failure is not None and failure.kind is FailureKind.THROTTLED
 
 
 def _is_costly(failure: Failure | None) -> bool:

@@ -30,6 +30,8 @@ class Sample:
     first_page_again: SampledReply | None = None  # shows whether a connection stays with one replica
     others: tuple[SampledReply, ...] = ()  # of `resources/read` and `skills/get`
     is_closing: bool = False  # taken at the end of the run, because something had disagreed
+    is_retry: bool = False  # taken after all others, one request at a time, because some had failed
+    control: Failure | None = None  # of a trivial request, which a retry sends right after a failure
 
     @property
     def failure(self) -> Failure | None:
