@@ -30,6 +30,7 @@ from inspector.inspection.state import (
     is_comparable,
     run_title,
 )
+from inspector.inspection.tenant_record import TenantRecord
 from inspector.inspection.watch.roots import watch_roots
 from inspector.inspection.watch.triggers import RunCause, Triggers
 from inspector.model.errors import InputError
@@ -55,6 +56,7 @@ class Runner:
         publisher: Publisher,
         history: History | None,
         project: ProjectReloader | None,
+        tenants: TenantRecord,
         makes_previews: bool,
     ) -> None:
         self.triggers: Triggers | None = None  # set while a watch is on
@@ -65,6 +67,7 @@ class Runner:
         self._publisher = publisher
         self._history = history
         self._project = project
+        self._tenants = tenants
         self._makes_previews = makes_previews
         self._is_server = isinstance(capturer.server.target, ServerTarget)
         self._target_roots: tuple[Path, ...] = ()
@@ -289,6 +292,7 @@ class Runner:
         if capture.failure is not STOPPED:
             self._publisher.show_phase("Checking")
         try:
+            capture = await self._tenants.marked(capture, self._history)
             capture = await self.with_listed_bytes(capture, trigger, _FIRST_SEARCH_SECONDS)
             run = await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
         except asyncio.CancelledError:

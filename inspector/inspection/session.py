@@ -23,13 +23,15 @@ from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.find_skills import find_skills
 from inspector.inspection.run.live_server import LiveServer
+from inspector.inspection.run.summary import tenants_fail
 from inspector.inspection.runner import Runner
 from inspector.inspection.state import EarlyResults, Progress, Publisher, Run, Selection, State
+from inspector.inspection.tenant_record import TenantRecord
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Failure
 from inspector.model.evidence.skill_names import skills_called
-from inspector.model.evidence.tenants import TenantCheck
+from inspector.model.evidence.tenants import OVERDUE, TenantCheck
 from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
 from inspector.model.results.result import Policy, Result, SkillResult
@@ -90,6 +92,7 @@ class Session:
         if isinstance(target, ServerTarget):
             source_folder = source_folder or target.source
         self.target = target
+        self.tenants = TenantRecord()
         self._publisher = Publisher(State(policy, source_folder), on_state)
         self._history = history
         self._makes_previews = makes_previews
@@ -98,7 +101,9 @@ class Session:
         self._server = LiveServer(target, monitor or Monitor(), early_client)
         self._capturer = Capturer(self._server, only)
         self._queue = OperationQueue(self._on_queue_changed)
-        self._runner = Runner(self._capturer, self._queue, self._publisher, history, project, makes_previews)
+        self._runner = Runner(
+            self._capturer, self._queue, self._publisher, history, project, self.tenants, makes_previews
+        )
         self._sender: Sender | None = None
 
     @property
@@ -228,21 +233,39 @@ class Session:
         with self._publisher.showing("Comparing tenants"), secrets.activate():
             return await self._capturer.request_as_tenant(keys, secrets)
 
-    async def add_tenant_checks(self, result: Result, checks: tuple[TenantCheck, ...]) -> Result:
-        """Judge a run again with this evidence, and publish it unless a newer run has replaced it."""
-        capture = replace(result.capture, tenants=checks)
+    async def add_tenant_checks(
+        self, result: Result, checks: Sequence[TenantCheck], *, is_whole: bool
+    ) -> Result:
+        """Judge a run again with this evidence, and publish it unless a newer run has replaced it.
+
+        Only checks that are whole settle an earlier failure.
+        """
+        if OVERDUE in result.capture.tenants and not is_whole:
+            checks = [*checks, OVERDUE]
+        capture = replace(result.capture, tenants=tuple(checks))
+        self.tenants.has_others = True
 
         async def publish() -> Result | None:
             if self.state.result is None or self.state.result.capture is not result.capture:
                 return None
             await self._judge_again(capture)
+            self.tenants.has_failed = tenants_fail(self.state.result)
             await self._runner.amend_history()
             return self.state.result
+
+        async def mark_newer_run() -> None:
+            if self.tenants.has_failed and self.state.result:
+                await self._judge_again(await self.tenants.marked(self.state.result.capture, None))
+                await self._runner.amend_history()
 
         with contextlib.suppress(Stopped):
             if published := await self._queue.run(publish):
                 return published
-        return await asyncio.to_thread(judge, capture, result.policy)
+        result = await asyncio.to_thread(judge, capture, result.policy)
+        self.tenants.has_failed = tenants_fail(result)
+        with contextlib.suppress(Stopped):
+            await self._queue.run(mark_newer_run)
+        return result
 
     @_queued
     async def try_python_sdk(self) -> None:
@@ -276,7 +299,13 @@ class Session:
         self._server = LiveServer(target, self._server.monitor)
         self._capturer = Capturer(self._server, self._only)
         self._runner = Runner(
-            self._capturer, self._queue, self._publisher, history, self._project, self._makes_previews
+            self._capturer,
+            self._queue,
+            self._publisher,
+            history,
+            self._project,
+            self.tenants,
+            self._makes_previews,
         )
 
     @_queued
@@ -298,7 +327,8 @@ class Session:
             if policy.baseline:
                 policy = replace(policy, baseline=read_baseline(policy.baseline))
             self._publisher.state = replace(self.state, policy=policy)
-            result = await self._judge_with_previews(await asyncio.to_thread(self._history.load_at, started))
+            capture = await asyncio.to_thread(self._history.load_at, started)
+            result = await self._judge_with_previews(await self.tenants.marked(capture, self._history))
             shown = await asyncio.to_thread(masked_result, result)
             state = replace(self.state, result=result, shown=shown, last_run=Run(None, result, shown))
             is_listed = bool(past) and past[0].started == started

@@ -37,19 +37,32 @@ def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path
     assert "Fix:" in user.banner
     user.press("home")
 
-    # Alone, the tenant passes, but nothing has shown that the leak is gone.
+    # Alone, the tenant has no fault, but nothing has shown that the leak is gone.
     globex = home.rows[1]
     for _ in range(2):
         started = globex.last.started
         user.do(lambda: user.window.worker.start(globex.opened.verify()))
         user.until(lambda started=started: globex.last.started > started and not user.window.worker._tasks)
         user.do(home.refresh)
-        assert globex.opened.result.verdict == "passed"
+        assert globex.opened.result.verdict == "incomplete"
+        assert rules(globex.opened.result) == ["public-listing", "tenants-not-compared"]
         assert home.summary.text().startswith("1 failed, 1 incomplete")
-        assert "other tenants" in globex.last.detail
     assert History(globex.key).standing().runs[0].tenants_fail
     user.do(lambda: home.table.opened.emit(globex))
-    user.until(lambda: "other tenants" in user.detail.overview.verdict.toPlainText())
+    user.until(lambda: "Incomplete" in user.verdict)
+
+    # The failure outlasts the window.
+    user.quit()
+    user.launch()
+    user.do(lambda: user.window.worker.start(user.window.projects.look_in(tmp_path)))
+    home = user.window.pages.home
+    user.until(lambda: home.summary.text().startswith("1 failed, 1 incomplete"))
+    globex = home.rows[1]
+    user.do(lambda: home.table.opened.emit(globex))
+    user.until(lambda: globex.opened and globex.opened.state.is_stored)
+    user.press("verify")
+    user.until(lambda: not (globex.opened.state.is_stored or user.window.worker._tasks))
+    assert globex.opened.result.verdict == "incomplete"
     user.press("home")
 
     tenants.public = tenants.unguarded = set()

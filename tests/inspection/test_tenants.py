@@ -14,6 +14,7 @@ from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.inspection.session import Session
 from inspector.inspection.side_by_side import verify_side_by_side
+from inspector.inspection.state import Selection
 from inspector.model import limits
 from inspector.model.results.baseline import Baseline
 from inspector.model.results.result import Policy
@@ -408,7 +409,7 @@ def test_a_run_alone_drops_the_findings_but_does_not_call_them_fixed(tenants, tm
         return first, alone
 
     first, alone = asyncio.run(run())
-    assert rules(alone) == ["public-listing"]
+    assert rules(alone) == ["public-listing", "tenants-not-compared"]
     assert compare(first, alone).fixed_findings == ()
     policy = Policy(baseline=next_baseline(first, Baseline(tmp_path / "baseline.json", "acme")))
     assert judge(first.capture, policy).verdict == "passed"
@@ -455,6 +456,59 @@ def test_the_history_has_each_run_once_with_these_findings(tenants):
         return past
 
     assert list(map(leaks, asyncio.run(run()))) == [["skills/list"]] * 2
+
+
+def test_no_run_passes_until_a_failed_check_is_repeated(tenants, tmp_path):
+    async def verdicts(sessions):
+        return [result.verdict for result in await verify_side_by_side(sessions, asyncio.Event())]
+
+    async def then(sessions):
+        acme = sessions[0]
+        for again in (None, Selection("skill://shared/SKILL.md")):
+            result = await acme.verify(again=again)
+            assert result.verdict == "incomplete" and "tenants-not-compared" in rules(result)
+        save_snapshot(result.capture, tmp_path / "acme.skillsnap")
+
+        watch = asyncio.create_task(acme.watch(0.05))
+        while not acme.state.last_run.trigger:
+            await asyncio.sleep(0.02)
+        assert acme.state.result.verdict == "incomplete"
+        watch.cancel()
+        await asyncio.wait([watch])
+
+        tenants.public = set()
+        identify = tenants.identify
+        tenants.server.on_http = lambda *sent: (
+            identify(*sent) or (Http(403) if tenants.caller == "globex" else None)
+        )
+        assert await verdicts(sessions) == ["incomplete", "incomplete"]
+        tenants.server.on_http = identify
+        assert await verdicts(sessions) == ["passed", "passed"]
+        assert (await acme.verify()).verdict == "passed"
+
+    tenants.public = {"skills/list"}
+    assert [result.verdict for result in verify_together(*tenants.targets(), then=then)] == ["failed"] * 2
+    assert verify(PathTarget("snapshot", tmp_path / "acme.skillsnap")).verdict == "incomplete"
+
+
+def test_a_run_alone_passes_if_the_check_only_warned(tenants):
+    async def then(sessions):
+        tenants.server.served.clear()
+        assert (await sessions[0].verify()).verdict == "passed"
+
+    tenants.unguarded = {"skills/get"}
+    tenants.server.served["refunds/limits.md"] = b"Other\n"
+    acme, _ = verify_together(*tenants.targets(), then=then)
+    assert acme.verdict == "failed" and "readable-by-others" in rules(acme)
+
+
+def test_a_run_alone_passes_once_the_other_tenants_are_gone(tenants):
+    async def then(sessions):
+        sessions[0].tenants.has_others = False
+        assert (await sessions[0].verify()).verdict == "passed"
+
+    tenants.public = {"skills/list"}
+    verify_together(*tenants.targets(), then=then)
 
 
 def test_tenants_share_a_start_command(tenant_folders):

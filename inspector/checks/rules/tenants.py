@@ -2,12 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model.evidence.capture import Capture, Found
-from inspector.model.evidence.tenants import MISSING, Access, ComparedItem, ComparedRequest, TenantCheck
+from inspector.model.evidence.tenants import (
+    MISSING,
+    OVERDUE,
+    Access,
+    ComparedItem,
+    ComparedRequest,
+    TenantCheck,
+)
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.matching import matches_skill, unmatched_globs
 from inspector.model.text import count, first_lines, some_of
@@ -155,7 +163,13 @@ def check_access(catalog: Catalog) -> Iterator[Finding]:
 
 
 def check_finished(catalog: Catalog) -> Iterator[Finding]:
-    failed = [check for check in catalog.capture.tenants if check.failure]
+    failed = [check for check in catalog.capture.tenants if check.failure and check != OVERDUE]
+    if OVERDUE in catalog.capture.tenants and not (failed or catalog.capture.failure):
+        finding = TENANTS_NOT_COMPARED.finding(
+            "This server failed its last check against other tenants, and this run did not repeat it.",
+            fix="Verify the tenants together again, with Verify All.",
+        )
+        yield replace(finding, title="The failed check between tenants was not repeated")
     if failed:
         names = _joined([failed[0].own_name, *(check.other_name for check in failed)])
         yield TENANTS_NOT_COMPARED.finding(

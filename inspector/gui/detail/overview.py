@@ -16,7 +16,7 @@ from inspector.gui.targets.status import awaits_verdict, show_age, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, column, row
 from inspector.gui.widgets.rich import FittedView
-from inspector.inspection.run.summary import PENDING, TENANTS_UNCHECKED, outage_word
+from inspector.inspection.run.summary import PENDING, outage_word
 from inspector.model.evidence.capture import Capture, Depth, Kind
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import Result, Verdict
@@ -165,9 +165,6 @@ def _hints(opened: OpenTarget, result: Result) -> list[str]:
         return ["Strict mode is on, so warnings fail the run."]
     if result.verdict is not Verdict.PASSED:
         return []
-    runs = opened.state.standing.runs
-    if runs and runs[0].tenants_fail and not result.capture.tenants:
-        return [TENANTS_UNCHECKED]
     if result.capture.origin.kind in (Kind.FOLDER, Kind.SITE):
         return ["Valid means well formed. It does not mean that a skill is safe to use."]
     if result.capture.depth is Depth.LISTING and result.capture.origin.kind is Kind.SERVER:

@@ -137,6 +137,8 @@ class Home(Panel):
         endpoints = Counter(each.endpoint for each in rows if each.endpoint)
         for each in rows:
             each.has_other_tenants = endpoints[each.endpoint] > 1
+            if each.opened:
+                each.opened.set_has_other_tenants(each.has_other_tenants)
             if each.opened and each.opened.state.standing.runs:
                 each.standing = each.opened.state.standing
             if each.opened and each.opened.state.is_being_replaced:

@@ -13,7 +13,7 @@ from inspector.config.servers.saved_servers import saved_servers
 from inspector.config.servers.variables import with_passed_values
 from inspector.gui.targets.open_target import OpenTarget, key_of
 from inspector.inspection.projects import server_of
-from inspector.inspection.run.summary import TENANTS_UNCHECKED, is_verdict, summary_of
+from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.errors import InputError
 from inspector.model.results.result import Result
@@ -24,6 +24,7 @@ from inspector.store.history import History
 from inspector.store.standing import RunSummary, Standing
 
 _FORGOTTEN_AFTER = timedelta(days=7)
+_TENANTS_UNCHECKED = "It failed the last check against other tenants. Only Verify All repeats that check."
 _USER = re.compile("//[^/]*@")
 
 
@@ -75,8 +76,9 @@ class HomeRow:
         run = self._last_run()
         if run and self.standing.runs:
             run = run.after(self.standing.runs[0])
+        # A watch in the terminal saves such a pass, since it knows no other tenants.
         if run and run.outcome == "Passed" and run.tenants_fail and self.has_other_tenants:
-            return replace(run, outcome="Incomplete", detail=TENANTS_UNCHECKED, host_loses=False)
+            return replace(run, outcome="Incomplete", detail=_TENANTS_UNCHECKED, host_loses=False)
         return run
 
     def _last_run(self) -> RunSummary | None:

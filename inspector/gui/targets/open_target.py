@@ -189,6 +189,9 @@ class OpenTarget(QObject):
             self.key = key_of(target)
             self._session.set_target(target, History(self.key))
 
+    def set_has_other_tenants(self, has_others: bool) -> None:
+        self._session.tenants.has_others = has_others  # one flag, so it needs no trip to the worker
+
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> None:
         await self.ready_target()
         await self._run(self._session.verify(depth, again))

@@ -104,7 +104,10 @@ class SamplingPass:
         """Repeat what failed in the samples, without load, until it is clear whether the failure lasts."""
         sampled = replace(capture, sampling=self.sampling())
         failures = failures_of(sampled)
-        if not failures.replies or self._shortfall == _REFUSED or await asyncio.to_thread(split_of, sampled):
+        if not failures.replies or self._shortfall == _REFUSED:
+            return
+        split = await asyncio.to_thread(split_of, sampled)
+        if split:  # the versions explain it
             return
         sampler = self._sampler_for(capture)
         unread = dict.fromkeys(("resources/read", each.read.uri) for each in failures.replies if each.read)
@@ -126,7 +129,7 @@ class SamplingPass:
                         return
 
     def _has_moved(self, capture: Capture) -> bool:
-        """Return whether a quick run has reason to sample: a new listing, or replicas that differed or failed."""
+        """Return whether a quick run should sample: its listing is new, or replicas differed or failed."""
         previous = self._previous
         if not self._is_quick or previous is None:
             return False

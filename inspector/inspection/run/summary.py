@@ -7,6 +7,7 @@ from inspector.checks.rules import RULES
 from inspector.inspection.state import outage_in
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.tenants import OVERDUE
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import shorten
 from inspector.model.versions import server_version
@@ -18,7 +19,6 @@ UNREACHABLE = "Unreachable"
 NO_ACCESS = "No access"
 BUILD_FAILED = "Build failed"
 BAD_REPLY = "Bad reply"
-TENANTS_UNCHECKED = "It failed the last check against other tenants. Only Verify All repeats that check."
 
 _OTHER_OUTAGES = {
     FailureKind.UNAUTHORIZED: NO_ACCESS,
@@ -71,13 +71,16 @@ def summary_of(result: Result) -> RunSummary:
         shorten(mask(server_version(capture) or ""), 40),
         len(result.skills) if (result.skills or capture.listed_whole) and not capture.only else None,
         result.verdict is Verdict.PASSED and bool(host_losses(result)),
-        _tenants_fail(result),
+        tenants_fail(result),
     )
 
 
-def _tenants_fail(result: Result) -> bool | None:
-    if all(check.failure for check in result.capture.tenants):
+def tenants_fail(result: Result) -> bool | None:
+    """Return whether the last check against other tenants failed, or `None` if this result does not say."""
+    checks = result.capture.tenants
+    if OVERDUE in checks:
+        return True
+    if all(check.failure for check in checks):
         return None
-    return result.verdict is Verdict.FAILED and any(
-        RULES[finding.rule].spans_targets and not finding.is_known for finding in result.findings
-    )
+    spanning = [finding for finding in result.separate_findings if RULES[finding.rule].spans_targets]
+    return verdict_of(result.capture, spanning, (), result.policy) is Verdict.FAILED

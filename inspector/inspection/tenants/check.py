@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import permutations
+from itertools import chain, permutations
 
 from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.inspection.queue import Stopped
@@ -37,8 +37,14 @@ async def check_tenants(
             servers[endpoint_of(session.target), session.start_recipe][session] = result
     for runs in servers.values():
         if len(runs) > 1:
-            for session, checks in (await _TenantGroup(runs, stopping).check()).items():
-                by_session[session] = await session.add_tenant_checks(runs[session], checks)
+            group = _TenantGroup(runs, stopping)
+            by_tenant = await group.check()
+            for session, result in runs.items():
+                if by_tenant[session] or result.capture.tenants:
+                    checks = by_tenant[session]
+                    by_session[session] = await session.add_tenant_checks(
+                        result, checks, is_whole=group.is_whole
+                    )
     return list(by_session.values())
 
 
@@ -47,18 +53,22 @@ class _TenantGroup:
 
     def __init__(self, runs: dict[Session, Result], stopping: asyncio.Event) -> None:
         self._stopping = stopping
-        self._results = runs
         captures = [result.capture for result in runs.values()]
         names = unique_names(capture.origin.name for capture in captures)
         self._sessions = dict(zip(map(Tenant, names, captures), runs, strict=True))
         # One tenant may be served another's content, and so another's secrets.
         self._secrets = Secrets(secret for capture in captures for secret in capture.secrets)
+        # One tenant's samples may have missed the replica that a third tenant's found.
+        self._replicas_differ = any(map(_has_differing_replicas, runs.values()))
+        has_all_runs = all(capture.listed_whole and not capture.failure for capture in captures)
+        self.is_whole = has_all_runs and not self._replicas_differ  # nothing kept tenants from being compared
 
-    async def check(self) -> dict[Session, tuple[TenantCheck, ...]]:
+    async def check(self) -> dict[Session, list[TenantCheck]]:
         checks = []
         pairs = []
+        callers = {tenant: self._caller(tenant) for tenant in self._sessions}
         for own, other in permutations(self._sessions, 2):
-            if own.capture.failure or self._caller(own) == self._caller(other):
+            if own.capture.failure or callers[own] == callers[other]:
                 continue
             if obstacle := self._obstacle(own, other):
                 sentence = f"Not checked against {other.name}, since {obstacle}."
@@ -69,12 +79,13 @@ class _TenantGroup:
             await self._send_requests(pairs)
             evidence = await asyncio.to_thread(lambda: [pair.evidence() for pair in pairs])
         except _Unanswered as error:
+            self.is_whole = False
             evidence = [TenantCheck(pair.own.name, pair.other.name, failure=str(error)) for pair in pairs]
         checks += zip((pair.own for pair in pairs), evidence, strict=True)
         masker = Masker(self._secrets)
-        by_session: dict[Session, tuple[TenantCheck, ...]] = defaultdict(tuple)
+        by_session: dict[Session, list[TenantCheck]] = defaultdict(list)
         for own, check in checks:
-            by_session[self._sessions[own]] += (masker.masked(check),)
+            by_session[self._sessions[own]].append(masker.masked(check))
         return by_session
 
     def _caller(self, tenant: Tenant) -> Hashable:
@@ -86,8 +97,7 @@ class _TenantGroup:
         """Return why a difference between two tenants would say nothing about their credentials."""
         if other.capture.failure:
             return "that run did not finish"
-        # One tenant's samples may have missed the replica that a third tenant's found.
-        if any(_has_differing_replicas(result) for result in self._results.values()):
+        if self._replicas_differ:
             return "the server's replicas differ"
         if _client_of(own.capture) != _client_of(other.capture):
             return "the two differ in their protocol version or client name"
@@ -113,10 +123,9 @@ class _TenantGroup:
     ) -> dict[Tenant, dict[CacheKey, None]]:
         """Return the requests that each tenant has to send, each once."""
         wanted: dict[Tenant, dict[CacheKey, None]] = defaultdict(dict)
-        for pair in pairs:
-            for tenant, keys in await asyncio.to_thread(requests_of, pair):
-                if keys:
-                    wanted[tenant] |= dict.fromkeys(keys)
+        for tenant, keys in await asyncio.to_thread(list, chain.from_iterable(map(requests_of, pairs))):
+            if keys:
+                wanted[tenant] |= dict.fromkeys(keys)
         return wanted
 
     async def _request(self, tenant: Tenant, keys: Iterable[CacheKey]) -> dict[CacheKey, CacheableResult]:

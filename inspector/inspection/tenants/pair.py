@@ -27,6 +27,11 @@ class Tenant:
         return results_in(self.capture)
 
     @cached_property
+    def public(self) -> list[CacheKey]:
+        """The requests of the run whose result is public."""
+        return [key for key, result in results_in(self.capture).items() if result.is_public]
+
+    @cached_property
     def offered(self) -> set[str]:
         """The canonical URI of each file that the listing or the instructions offer to this tenant."""
         skills = (skill for skill in self.capture.skills if skill.found is not Found.REQUESTED)
@@ -131,9 +136,7 @@ class TenantPair:
     def _suspects(self) -> list[CacheKey]:
         """The requests whose result is public for `own`, and was different for `other`."""
         differing = [
-            key
-            for key in results_in(self.own.capture)
-            if (both := self._both(key)) and both[0].is_public and both[0].differs_from(both[1])
+            key for key in self.own.public if (both := self._both(key)) and both[0].differs_from(both[1])
         ]
         dynamic = self._dynamic_requests().intersection(differing)
         if dynamic:

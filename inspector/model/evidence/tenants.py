@@ -46,3 +46,7 @@ class TenantCheck:
     has_same_listing: bool | None = None  # `None` if the listings were not compared
     left_out: tuple[str, ...] = ()  # a sentence for each part that was not compared
     failure: str | None = None  # why the extra requests were not all answered
+
+
+# Stands in for the checks of a run that did not repeat them all, although the last ones failed.
+OVERDUE = TenantCheck("", "", failure="overdue")
