@@ -103,7 +103,7 @@ def masked_comparison(comparison: Comparison) -> Comparison:
 
 def secrets_of(*results: Result) -> Secrets:
     """Return the secrets of all these results, since one may repeat another's credentials."""
-    return Secrets(secret for result in results for secret in result.capture.secrets)
+    return Secrets.union([result.capture.secrets for result in results])
 
 
 @functools.cache

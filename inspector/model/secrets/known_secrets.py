@@ -7,7 +7,7 @@ import json
 import os
 import re
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, unquote
@@ -52,6 +52,12 @@ class Secrets:
         """Return the secrets of every connection and of our environment, for text of unknown origin."""
         known = [value for secrets in list(_all) for value in secrets]
         return cls([*known, *credentials_in_environment()])
+
+    @classmethod
+    def union(cls, parts: Sequence["Secrets"]) -> "Secrets":
+        secrets = cls(value for part in parts for value in part)
+        secrets._files = frozenset(file for part in parts for file in part._files)
+        return secrets
 
     def add(self, *values: str) -> None:
         new = set(values) - self._values

@@ -9,12 +9,15 @@ import pytest
 
 from inspector.checks.apply_policy import next_baseline
 from inspector.checks.judge import judge
+from inspector.diff.captures import compare
 from inspector.inspection.session import Session
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import UNNAMED_SERVER, Baseline, FindingId, Ignore
 from inspector.model.results.result import Policy
 from inspector.reports import FORMATS
+from inspector.reports.combined import combined
+from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
 from tests.checks.causes.helpers import reopened
 from tests.platforms import needs_links
@@ -358,6 +361,18 @@ def test_no_output_has_the_served_credentials_or_those_on_disk(serve, tmp_path):
         "verify", "--source", folder, "--trace", trace, "--format", "html", *arguments(server.http())
     )
     assert "credentials-served" in ran.stdout and SECRET.decode() not in ran.stdout + trace.read_text()
+
+
+@pytest.mark.parametrize("start", [b"# caf\xe9\n", b"# A comment.\n" * 400], ids=["latin-1", "long"])
+def test_a_report_of_several_results_masks_a_whole_credentials_file(serve, tmp_path, start):
+    files = [
+        BASE | {"a/prod.env": start + b"API_KEY=%s\nPASSWORD=%s horse\n" % (SECRET, word)}
+        for word in (b"red", b"grey")
+    ]
+    old = verify(serve(files[0]).http())
+    new = verify(serve(files[1]).http(source=write_tree(tmp_path, files[0])))
+    for document in (comparison_document(compare(old, new)), combined(["old", "new"], [old, new])):
+        assert "horse" not in FORMATS["json"].render(document)
 
 
 def test_samples_settings_and_certificates_are_not_credentials(serve):
