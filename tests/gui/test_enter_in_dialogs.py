@@ -11,6 +11,7 @@ from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
+from inspector.model.settings.target import ServerTarget
 
 ENTER = Qt.Key.Key_Return
 
@@ -58,6 +59,31 @@ def test_connecting_to_a_server_that_is_added_saves_it_too(user, greeter):
     user.button(form, "Save and Connect")
     user.settle()
     assert find_saved("staging") and user.rows()[0] == ("staging", "Passed")
+
+
+def test_a_server_that_cannot_connect_is_saved_only_once_it_is_corrected(user, greeter):
+    _, form = adding(user, greeter)
+    user.do(lambda: form.fields["headers"].setPlainText("X-Team: ${NO_SUCH_VARIABLE}"))
+    user.button(form, "Save and Connect")
+    user.until(lambda: "NO_SUCH_VARIABLE" in form.problem.text.text())
+    user.do(form.fields["headers"].clear)
+    user.button(form, "Save and Connect")
+    user.until(lambda: user.rows()[:1] == [("staging", "Passed")])
+    assert len(saved_servers()) == 1
+
+
+def test_saving_a_server_again_keeps_a_variable_of_several_lines(user):
+    env = {"GREETING": "hello there\nfriend"}
+    save_server(ServerTarget("local", command=("python", "server.py"), env=env))
+    user.press("saved")
+    manager = user.dialog(SavedServersDialog)
+    user.until(lambda: manager.tree.payload)
+    user.button(manager, "Edit…")
+    form = user.dialog(ServerForm)
+    user.do(lambda: form.name.setText("renamed"))
+    user.button(form, "Save")
+    assert user.until(lambda: find_saved("renamed")).target().env == env
+    user.button(manager, "Close")
 
 
 @pytest.mark.parametrize("button", [None, "Save"])

@@ -24,6 +24,14 @@ def tells(user, words):
     return user.until(lambda: words in user.detail.timeline.toPlainText())
 
 
+def test_a_local_address_is_not_taken_for_a_command(user):
+    user.button(user.window.pages.welcome, "Record a host…")
+    dialog = user.dialog(RelaySetup)
+    user.type(dialog.command, "localhost:3000/mcp")
+    assert dialog.target.url == "http://localhost:3000/mcp"
+    user.button(dialog, "Close")
+
+
 def test_from_the_snippet_to_a_live_timeline(user, greeter):
     command = greeter.stdio().command
     greeter.served["greet/notes.md"] = b"one\r\ntwo\r\n"

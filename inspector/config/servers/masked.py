@@ -77,7 +77,9 @@ def _masked_pairs(given: Mapping[str, str]) -> dict[str, str]:
 
 
 def shown_for_editing(target: ServerTarget) -> ServerTarget:
-    return without_passed_values(masked(target))
+    """Mask the secrets, and also any variable of several lines, since the form has one line for each."""
+    shown = without_passed_values(masked(target))
+    return replace(shown, env={name: MASK if "\n" in text else text for name, text in shown.env.items()})
 
 
 def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:

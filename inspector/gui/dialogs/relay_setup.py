@@ -14,7 +14,7 @@ from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, masked_address
 from inspector.model.settings.target import ServerTarget
 from inspector.relay import snippets
-from inspector.sources.targets import command_line_target, is_url, url_target
+from inspector.sources.targets import command_line_target, is_url, url_target, with_scheme
 
 _INTRO = (
     "The relay sits between a host and your server. It changes nothing, and records what the host"
@@ -66,7 +66,7 @@ class RelaySetup(QDialog):
         self._refresh()
 
     def _typed_target(self) -> ServerTarget:
-        text = self.command.text().strip()
+        text = with_scheme(self.command.text().strip())
         if not text:
             raise InputError("Enter your server's URL or command, as the host's config has it now.")
         if self._known and self._known.url and text == _address_of(self._known):

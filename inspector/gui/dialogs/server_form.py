@@ -188,7 +188,7 @@ class ServerForm(AsyncDialog):
         default.setDefault(True)
         # Not wrapped, since the dialog's minimum height would allow for only one line.
         hint = "Secrets are saved in the system keyring. ${NAME} takes a value from the environment."
-        if masked(original) != original:
+        if MASK in given.env.values() or masked(original) != original:
             hint += f"\nLeave {MASK} as it is to keep a hidden secret."
         note = label(hint, "muted")
         buttons = row(None, button("Cancel", self.reject), other, default)
@@ -299,17 +299,14 @@ class ServerForm(AsyncDialog):
         return unmasked(edited, self._original)
 
     async def _finish(self, *, saves: bool, connects: bool) -> None:
-        try:
-            target = self._read()
-            if saves:
-                if "${" not in (target.url or ""):
-                    targets.checked(target)
-                target, self.is_persistent = await self._worker.compute(saved_servers.save_server, target)
+        target = self._read()
+        if saves:
+            # Check first: once the server is saved, a second attempt would find its name taken.
             if connects:
-                target = targets.checked(variables.expanded(target))
-            self.target = target
-        except (InputError, OSError) as error:
-            self.problem.say(str(error))
-            return
+                targets.checked(variables.expanded(target))
+            elif "${" not in (target.url or ""):
+                targets.checked(target)
+            target, self.is_persistent = await self._worker.compute(saved_servers.save_server, target)
+        self.target = targets.checked(variables.expanded(target)) if connects else target
         self.wants_connection = connects
         self.accept()
