@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from hypothesis import note
+from hypothesis import currently_in_test_context, note
 from hypothesis import strategies as st
 
 
@@ -136,7 +136,8 @@ def spoil_document(value, chance, write=written, pieces=()):
     text = write(value)
     if chance.random() < 0.1:
         text = spoil_text(text, chance)
-    note(ascii(text))  # a failure would otherwise show only the seed
+    if currently_in_test_context():  # not on a server's thread
+        note(ascii(text))  # a failure would otherwise show only the seed
     return text
 
 
