@@ -100,7 +100,7 @@ SKILL_IN_SUBFOLDER = Rule(
     Severity.NOTE,
     "Skills are in category subfolders",
     "A server may nest skills, but loaders on disk such as Claude Code's look only one level deep.",
-    "To also use the folder without a server, move or link each skill directly into the skills folder.",
+    "To also use the skills without a server, move or link each skill directly into the skills folder.",
     f"{FORMAT_SPEC}#directory-structure",
 )
 
