@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.config.servers import to_json
-from inspector.config.servers.masked import shown_for_editing
-from inspector.config.servers.variables import with_absolute_paths
+from inspector.config.servers.masked import masked
+from inspector.config.servers.variables import with_absolute_paths, without_passed_values
 from inspector.content import strict_json
 from inspector.model.frozen import frozen
 from inspector.model.secrets.detect import MASK, masked_address
@@ -41,7 +41,8 @@ class TypedServer:
                 return setting.default
             return value
 
-        shown = replace(with_absolute_paths(shown_for_editing(target)), name="", url=None, command=())
+        public = without_passed_values(masked(target))
+        shown = replace(with_absolute_paths(public), name="", url=None, command=())
         settings = map_settings(shown, SECRET_SETTINGS, without_secret)
         if shown.oauth.client_secret:
             settings = replace(settings, oauth=replace(settings.oauth, client_credentials=False))
