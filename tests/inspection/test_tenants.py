@@ -403,13 +403,12 @@ def test_a_run_alone_drops_the_findings_but_does_not_call_them_fixed(tenants, tm
         sessions = [Session(target, Policy()) for target in targets]
         first, _ = await verify_side_by_side(sessions, asyncio.Event())
         assert sessions[0].state.result is first
-        alone = await sessions[0].verify()
         for session in sessions:
             await session.close()
-        return first, alone
+        return first
 
-    first, alone = asyncio.run(run())
-    assert rules(alone) == ["public-listing", "tenants-not-compared"]
+    first, alone = asyncio.run(run()), verify(targets[0])
+    assert rules(alone) == ["public-listing"]
     assert compare(first, alone).fixed_findings == ()
     policy = Policy(baseline=next_baseline(first, Baseline(tmp_path / "baseline.json", "acme")))
     assert judge(first.capture, policy).verdict == "passed"

@@ -163,11 +163,11 @@ def test_it_waits_for_a_replica_that_is_down(serve):
 @pytest.mark.parametrize("status", [500, 502])
 def test_a_wait_that_gives_up_does_not_pass(greeter, status):
     def fail_some_samples(request, message):
-        if message and message["method"] == "skills/list" and next(listings) > 8 and next(turns):
+        if message and message["method"] == "skills/list" and next(listings) in (10, 12):
             return Http(status)
         return None
 
-    listings, turns = itertools.count(), itertools.cycle([False, True])
+    listings = itertools.count()
     greeter.on_http = fail_some_samples
     result = verify(greeter.http(wait=0.1, samples=4))
     assert (result.verdict, rules(result)) == ("incomplete", ["run-cut-short"])
