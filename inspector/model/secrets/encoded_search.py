@@ -1,9 +1,11 @@
 """Searches bytes for strings that may have been escaped, percent-encoded or line-wrapped."""
 
 import bisect
+import functools
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from inspector.model.frozen import frozen
@@ -13,6 +15,8 @@ Span: TypeAlias = tuple[int, int]
 # The most bytes that one byte can become when it is escaped several times over.
 LONGEST_ESCAPE = 12
 
+_FEW = 32  # strings, which are faster to search for one by one
+_WORD = 4  # bytes in an "I" of a memoryview
 _SHORT_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 
 
@@ -66,10 +70,10 @@ _LINE_BREAKS = _Layer(re.compile(rb"[\r\n]\s*"), lambda _: b"")
 _LAYERS = (_BACKSLASHES, _BACKSLASHES, _PERCENTS, _PERCENTS, _BACKSLASHES, _LINE_BREAKS)
 
 
-def find_all(wanted: Collection[bytes], content: bytes, layers: Sequence[_Layer] = _LAYERS) -> list[Span]:
+def find_all(wanted: frozenset[bytes], content: bytes, layers: Sequence[_Layer] = _LAYERS) -> list[Span]:
     """Return the spans where any of `wanted` occurs in `content`, however encoded. They may overlap."""
     spans = []
-    for needle in wanted:
+    for needle in _candidates(wanted, content) if len(wanted) > _FEW else wanted:
         start = content.find(needle)
         while start >= 0:
             spans.append((start, start + len(needle)))
@@ -82,3 +86,24 @@ def find_all(wanted: Collection[bytes], content: bytes, layers: Sequence[_Layer]
                 spans += layer.spans_in_original(content, deeper)
             break
     return spans
+
+
+def _candidates(wanted: frozenset[bytes], content: bytes) -> set[bytes]:
+    """Return those of `wanted` that may occur, in one pass. A run of many targets has many secrets."""
+    by_word, unindexed = _index(wanted)
+    return unindexed.union(*(by_word[word] for word in by_word.keys() & _words(content)))
+
+
+@functools.lru_cache(maxsize=8)
+def _index(wanted: frozenset[bytes]) -> tuple[dict[int, list[bytes]], set[bytes]]:
+    """Index each string by its last four overlapping words. Wherever it occurs, one of them is aligned."""
+    by_word = defaultdict(list)
+    unindexed = {needle for needle in wanted if len(needle) < 2 * _WORD - 1}
+    for needle in wanted - unindexed:
+        for shift in range(_WORD):
+            by_word[_words(needle[-_WORD - shift :])[0]].append(needle)
+    return dict(by_word), unindexed
+
+
+def _words(content: bytes) -> Sequence[int]:
+    return memoryview(content)[: len(content) // _WORD * _WORD].cast("I")
