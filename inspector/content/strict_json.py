@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable
+
+import msgspec
 
 from inspector.model import limits
 from inspector.model.values import Json
@@ -27,25 +28,29 @@ _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 def load(text: str, depth: int = limits.JSON_DEPTH) -> Json:
     """Parse JSON, or raise `ValueError` or its subclass `JsonTooDeep`."""
     try:
-        value = _DECODER.decode(text)
+        value = _parse(text)
     except RecursionError:
         raise JsonTooDeep from None
-    if text.count("{") + text.count("[") <= depth:
-        return value
-    level = [value]
-    for _ in range(depth):
-        level = [child for parent in level for child in _children(parent) if isinstance(child, _CONTAINERS)]
-        if not level:
-            return value
-    raise JsonTooDeep
+    if type(value) in _CONTAINERS and _is_deeper(value, depth):
+        raise JsonTooDeep
+    return value
 
 
-def _children(value: Json) -> Iterable[Json]:
-    if isinstance(value, dict):
-        return value.values()
-    if isinstance(value, list):
-        return value
-    return ()
+def _parse(text: str) -> Json:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:
+        # Hosts accept a lone surrogate, which msgspec refuses. And this parser's errors name the line.
+        return _DECODER.decode(text)
+
+
+def _is_deeper(container: Json, depth: int) -> bool:
+    if depth == 0:
+        return True
+    for child in container.values() if type(container) is dict else container:
+        if type(child) in _CONTAINERS and _is_deeper(child, depth - 1):
+            return True
+    return False
 
 
 def load_file(content: bytes) -> Json:

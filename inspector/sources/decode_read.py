@@ -8,15 +8,6 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.replies import Failure, FailureKind, Read, ReadProblem, Reply
 from inspector.model.values import Json, items, length_note, member, string
 
-# The parser makes new strings for each reply. Sharing the usual ones halves the memory of a kept result.
-_USUAL = {
-    text: text
-    for text in (
-        *("contents", "resultType", "ttlMs", "cacheScope", "_meta", "uri", "mimeType", "text", "blob"),
-        *("complete", "public", "private", "text/markdown", "text/plain"),
-    )
-}
-
 
 def read_of(reply: Reply, blobs: Blobs) -> Read:
     """Store the file's bytes in `blobs`, and return the read with its digest or its problem."""
@@ -25,8 +16,7 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     contents = items(reply.result, "contents")
     kept = reply
     if contents:
-        result = _compact_copy(reply.result)
-        result["contents"] = [_elided(item) for item in contents]
+        result = {**reply.result, "contents": list(map(_elided, contents))}
         kept = Reply(reply.method, reply.params, result, None, reply.exchange)  # `replace` is slow
     if member(reply.result, "resultType") == "input_required":
         return Read(kept, problem=ReadProblem.INPUT_REQUIRED)
@@ -98,17 +88,9 @@ def _elided(item: Json) -> Json:
     """Return a content item with its payload replaced by a note of its length."""
     if not isinstance(item, dict):
         return item
-    elided = _compact_copy(item)
+    elided = item.copy()
     for key in ("text", "blob"):
         payload = item.get(key)
         if payload and isinstance(payload, str):
             elided[key] = length_note(len(payload))
     return elided
-
-
-def _compact_copy(fields: dict[str, Json]) -> dict[str, Json]:
-    copy = {}
-    for key, value in fields.items():
-        is_short_text = isinstance(value, str) and len(value) < 20  # hashing a file's text would be slow
-        copy[_USUAL.get(key, key)] = _USUAL.get(value, value) if is_short_text else value
-    return copy

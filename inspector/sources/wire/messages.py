@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Mapping
 
+import msgspec
+
 from inspector.content import strict_json
 from inspector.model import limits
 from inspector.model.evidence.capture import StrayKind
@@ -27,7 +29,15 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 def encode(fields: Json) -> bytes:
-    return _ENCODER.encode({"jsonrpc": "2.0", **fields}).encode()
+    """Encode a message as ASCII. msgspec is several times faster, but it cannot escape other characters."""
+    message = {"jsonrpc": "2.0", **fields}
+    try:
+        raw = msgspec.json.encode(message)
+        if raw.isascii():
+            return raw
+    except UnicodeEncodeError:  # a lone surrogate
+        pass
+    return _ENCODER.encode(message).encode()
 
 
 def encode_meta(meta: Mapping[str, Json]) -> bytes:
