@@ -83,6 +83,12 @@ class Worker(QObject):
         """Call a function on the window's thread. Safe from any thread."""
         self._posted.emit(function)
 
+    def wait_for_window(self) -> None:
+        """Pause the calling thread briefly, until the window has made the calls that are waiting."""
+        done = threading.Event()
+        self.call_in_window(done.set)
+        done.wait(_LONGEST_PAUSE_SECONDS)
+
     def _call(self, function: Callable[[], object]) -> None:
         function()
 

@@ -56,7 +56,7 @@ class Navigator(Panel):
         for toggle in self.chips.values():
             group.addButton(toggle)
         self.chips[StatusFilter.ALL].setChecked(True)
-        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
+        self.tree = NodeTree("Skills", (None, 14), drawing=worker.paused)
         self.tree.setItemDelegateForColumn(0, QuietMarksDelegate(self.tree))
         self.tree.chosen.connect(self._stop_following)
         self.tree.verticalScrollBar().actionTriggered.connect(self._stop_following)
@@ -88,7 +88,6 @@ class Navigator(Panel):
         with self._worker.paused():
             self.tree.show_nodes(self._rows())
             self._follow_new_target()
-            self.tree.viewport().repaint()  # paint now, while the worker is paused
 
     @property
     def missing_name(self) -> str:

@@ -92,7 +92,7 @@ class _TargetNodes:
     def _fold_of(self, branch: Branch) -> FoldState:
         if branch.result is None:
             return FoldState.OPEN
-        if branch.result.files or branch.below:
+        if branch.has_files or branch.below:
             return self._filter.fold
         return FoldState.LEAF
 

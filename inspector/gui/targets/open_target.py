@@ -104,6 +104,7 @@ class OpenTarget(QObject):
             project=project,
         )
         self.state = self._session.state
+        self._last_posted: Result | None = None  # on the worker thread
         self._worker = worker
         self._watch = Latest(worker)
         self._pending_runs = 0
@@ -257,6 +258,9 @@ class OpenTarget(QObject):
 
     def _post(self, state: State) -> None:
         self._worker.call_in_window(lambda: self._receive(state))
+        if state.shown is not self._last_posted:
+            self._last_posted = state.shown
+            self._worker.wait_for_window()  # or the run's next step would slow the drawing of its result
 
     def _receive(self, state: State) -> None:
         before = self.state

@@ -62,6 +62,7 @@ class Branch:
     below: dict[str, "Branch"] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)  # skills by status, in descendants only
     result: SkillResult | None = None
+    has_files: bool = False  # copied from `result`, since the tree asks every branch at each update
     capture: Capture | None = None
     tallies: Sequence[str] = ()  # the keys of `counts` under which its own skill is counted
     text: str = ""  # what the text filter searches
@@ -82,6 +83,7 @@ class Branch:
     def take(self, result: SkillResult) -> None:
         before = self.result
         self.result = result
+        self.has_files = bool(result.files)
         if before is None or before.skill is not result.skill or len(before.files) != len(result.files):
             self.text = _searched_text(result)
 

@@ -42,12 +42,12 @@ class NodeTree(QTreeView):
         purpose: str,
         widths: Sequence[int | None],
         headers: Sequence[str] = (),
-        laying_out: Callable[[], AbstractContextManager[None]] = nullcontext,
+        drawing: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """Create the tree. Widths are in characters; `None` stretches. `laying_out()` wraps each layout."""
+        """Create the tree. Widths are in characters; `None` stretches. `drawing()` wraps the slow steps."""
         super().__init__()
         self._model = TreeModel(self, len(widths), headers)
-        self._laying_out = laying_out
+        self._drawing = drawing
         self._roots = NO_ROWS
         self._chosen_folds: dict[Path, bool] = {}
         self._selected: Path = ()
@@ -103,7 +103,7 @@ class NodeTree(QTreeView):
     def refresh(self) -> None:
         self._is_refreshing = True
         try:
-            with self._laying_out():
+            with self._drawing():
                 self._update_rows()
                 self._restore_selection()
         finally:
@@ -174,7 +174,8 @@ class NodeTree(QTreeView):
     # throughout. Otherwise each call to the model would wait for the worker thread to release the GIL.
 
     def viewportEvent(self, event: QEvent) -> bool:
-        return super().viewportEvent(event)
+        with self._drawing() if event.type() is QEvent.Type.Paint else nullcontext():
+            return super().viewportEvent(event)
 
     def doItemsLayout(self) -> None:
         super().doItemsLayout()

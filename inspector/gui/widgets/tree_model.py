@@ -115,6 +115,8 @@ class TreeModel(QAbstractItemModel):
             return _Level(next(self._numbers), path, children)
         level = _Level(old.number, path, children)
         level.indexes = old.indexes
+        if "rows" in vars(old) and level.ids == old.ids:
+            level.rows = old.rows
         return level
 
     def _take(self, levels: dict[Path, _Level]) -> None:
