@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -31,7 +31,6 @@ from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.model.text import count, some_of
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
-from inspector.reports.formats.json import pieces as json_pieces
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
@@ -288,43 +287,33 @@ class Terminal:
                 say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
 
     def report(self, document: Json, outputs: list[tuple[Path, Format]], *, is_shown: bool = False) -> None:
+        verbose = self._options.verbose
         for path, format in outputs:
             if path != _STDOUT:
                 with self._writing(path), replacing(path) as draft, draft.open("wb") as file:
-                    file.writelines(piece.encode() for piece in self._pieces(document, format))
-            elif format.name == "text" and is_shown:
-                _print_verdict(document)
-            elif format.name == "text" and sys.stdout.isatty():
-                from rich.console import Console
-
-                from inspector.reports.formats.text import show
-
-                show(document, Console(), verbose=self._options.verbose)
+                    file.writelines(piece.encode() for piece in format.pieces(document, verbose=verbose))
+            elif format.name == "text":
+                _print_text(document, verbose=verbose, only_verdict=is_shown)
             else:
-                for piece in self._pieces(document, format):
+                for piece in format.pieces(document, verbose=verbose):
                     click.echo(piece, nl=False)
         if all(path != _STDOUT for path, _ in outputs):
             say(f"{document['verdict_text']}: {document['headline']}")
 
-    def _pieces(self, document: Json, format: Format) -> Iterable[str]:
-        if format.name == "json":
-            return json_pieces(document)
-        if format.name != "text":
-            return [format.render(document)]
-        from inspector.reports.formats.text import render
 
-        return [render(document, verbose=self._options.verbose)]
-
-
-def _print_verdict(document: Json) -> None:
+def _print_text(document: Json, *, verbose: bool, only_verdict: bool) -> None:
+    """Print the text report: in colour and wrapped to a terminal, and plain to a pipe."""
+    from inspector.reports.formats.text import report_lines
     from inspector.reports.formats.text_lines import as_text, print_lines, verdict
 
+    lines = partial(report_lines, document, verbose=verbose)
     if sys.stdout.isatty():
         from rich.console import Console
 
-        print_lines([verdict(document)], Console())
+        console = Console()
+        print_lines([verdict(document)] if only_verdict else lines(width=console.width), console)
     else:
-        click.echo(as_text([verdict(document)]), nl=False)
+        click.echo(as_text([verdict(document)] if only_verdict else lines()), nl=False)
 
 
 def _mismatches(result: Result) -> str:

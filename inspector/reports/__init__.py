@@ -1,5 +1,6 @@
 """The report formats. Each is a module in `formats/` with `render(document)`, and a row in `FORMATS`."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,11 +19,18 @@ class Format:
     title: str
     suffixes: tuple[str, ...]
     reads_files: bool = False  # it shows reviews and token costs, which need every file's content
+    has_short_form: bool = False  # its `render` takes `verbose`
 
     def render(self, document: "Document") -> str:
-        """Return the report as text. The module is imported here, so a run loads only the formats it uses."""
-        text: str = import_module(f"{__name__}.formats.{self.name}").render(document)
-        return text
+        return "".join(self.pieces(document, verbose=True))
+
+    def pieces(self, document: "Document", *, verbose: bool) -> Iterable[str]:
+        """Return the report in pieces, which a format may make one at a time to save memory."""
+        module = import_module(f"{__name__}.formats.{self.name}")  # a run loads only the formats it uses
+        if hasattr(module, "pieces"):
+            pieces: Iterable[str] = module.pieces(document)
+            return pieces
+        return [module.render(document, verbose=verbose) if self.has_short_form else module.render(document)]
 
 
 FORMATS = {
@@ -33,7 +41,7 @@ FORMATS = {
         Format("json", "JSON", (".json",), reads_files=True),
         Format("junit", "JUnit XML", (".xml",)),
         Format("sarif", "SARIF", (".sarif", ".sarif.json")),
-        Format("text", "Plain text", (".txt", ".log")),
+        Format("text", "Plain text", (".txt", ".log"), has_short_form=True),
     )
 }
 

@@ -13,7 +13,8 @@ from inspector.model.results.result import Policy
 from inspector.model.settings.target import PathTarget, demo_target
 from inspector.reports.combined import combined
 from inspector.reports.document import verification
-from inspector.reports.formats.text import render, show
+from inspector.reports.formats.text import render, report_lines
+from inspector.reports.formats.text_lines import print_lines
 from tests.servers.scripted import skill_md
 from tests.support import browse, run_cli, verify, write_tree
 
@@ -30,7 +31,8 @@ def piped(result):
 
 def displayed(result, width):
     screen = io.StringIO()
-    show(verification(result), Console(file=screen, width=width, color_system=None), verbose=False)
+    lines = report_lines(verification(result), verbose=False, width=width)
+    print_lines(lines, Console(file=screen, width=width, color_system=None))
     return screen.getvalue()
 
 

@@ -6,7 +6,6 @@ Unless it is verbose, it says each thing once, and ends with what it held back.
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from inspector.model.frozen import frozen
 from inspector.model.results.findings import Severity
@@ -28,7 +27,6 @@ from inspector.reports.formats.text_lines import (
     diff_line,
     line,
     not_checked,
-    print_lines,
     prose,
     target,
     verdict,
@@ -50,9 +48,6 @@ from inspector.reports.types import (
 )
 from inspector.reports.views import findings_of, have_one_fix, have_one_proof
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 _ITEMS_SHOWN = 4  # of a problem's places, and of other lists
 _CHANGED_ROWS_SHOWN = 4
 _FEW_NOTES = 3  # findings; with nothing worse, they are shown in full
@@ -62,17 +57,17 @@ _HOST_MARKS = {"nothing": MARKS["fine"], "some": MARKS["warning"], "all": MARKS[
 
 
 def render(document: Document, *, verbose: bool = True) -> str:
-    return as_text(_TextReport(verbose).lines(document))
+    return as_text(report_lines(document, verbose=verbose))
 
 
-def show(document: Document, console: "Console", *, verbose: bool) -> None:
-    print_lines(_TextReport(verbose, console.width).lines(document), console)
+def report_lines(document: Document, *, verbose: bool, width: int = 100) -> Iterator[TextLine]:
+    return _TextReport(verbose, width).lines(document)
 
 
 @frozen
 class _TextReport:
     verbose: bool
-    width: int = 100
+    width: int
 
     @property
     def _most(self) -> int:
