@@ -267,7 +267,12 @@ class Capturer:
                 sampling = SamplingPass(client, self.server.monitor, options.previous, is_quick=is_quick)
             source = ServerSource(client, initial.blobs)
             server_pass = ServerPass(
-                initial, source, options.previous, self.cache, makes_previews=options.makes_previews
+                initial,
+                source,
+                options.previous,
+                self.cache,
+                makes_previews=options.makes_previews,
+                is_restarted=bool(own and client.target.command and not options.defers_clients),
             )
             try:
                 async with asyncio.TaskGroup() as group:
@@ -291,7 +296,9 @@ class Capturer:
                 own = []
             if not is_stateless and (same or own) and not capture.failure:
                 report(Progress(CHECKING_CLIENTS), initial, server_pass.previews)
-                await self._check_clients(client, same, own, views)
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(server_pass.judge_rest())
+                    group.create_task(self._check_clients(client, same, own, views))
             if sampling and not capture.failure:
                 report(Progress("Checking replicas"), initial, server_pass.previews)
                 await sampling.finish(capture)

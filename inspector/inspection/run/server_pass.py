@@ -21,6 +21,7 @@ from inspector.sources.listing import SkillIndex
 from inspector.sources.server import ServerSource
 
 _JUDGE_ON_THREAD_BYTES = 256 * limits.KIB
+_JUDGED_DURING_RESTART = 2_000  # files; about as many as fit in the quickest restart
 
 
 class ServerPass:
@@ -34,13 +35,17 @@ class ServerPass:
         cache: JudgeCache,
         *,
         makes_previews: bool,
+        is_restarted: bool = False,
     ) -> None:
+        """With `is_restarted`, the server starts again after the pass, which is time for `judge_rest`."""
         self.previews: list[SkillResult] = []  # each skill as it is listed, and again when it is read
         self._initial = initial
         self._source = source
         self._cache = cache
         self._before = {skill.key: skill for skill in previous.skills} if previous else {}
         self._makes_previews = makes_previews
+        self._files_for_later = _JUDGED_DURING_RESTART if is_restarted and not makes_previews else 0
+        self._unjudged: list[tuple[Skill, Catalog]] = []
         self._skills: dict[str, Skill] = {}
         self._judging = asyncio.Lock()  # more threads would be no faster, and each holds a skill's text
         self._phase = "Listing"
@@ -178,6 +183,9 @@ class ServerPass:
                 await self._source.reader.gather(skill, self._store, self._count_read, selection.file)
                 if self._initial.source and not self._makes_previews:
                     continue  # a result that used the source folder is not cached
+                if self._files_for_later and self._files_wanted - self._files_read < self._files_for_later:
+                    self._unjudged.append((self._skills[selection.key], catalog))
+                    continue
                 # Judge it while the server works on the next ones. The cache keeps the result.
                 judged = await self._judged(self._skills[selection.key], catalog)
                 if self._makes_previews:
@@ -186,6 +194,12 @@ class ServerPass:
         async with asyncio.TaskGroup() as group:
             for _ in range(min(len(wanted), client.target.concurrency)):
                 group.create_task(work())
+
+    async def judge_rest(self) -> None:
+        """Judge the last skills that were read, and so fill the cache."""
+        for skill, catalog in self._unjudged:
+            await asyncio.sleep(0)
+            await self._judged(skill, catalog)
 
     async def _judged(self, skill: Skill, catalog: Catalog) -> SkillResult:
         """Judge a skill, on a thread if it is large. Blocking the loop would time out other requests."""
