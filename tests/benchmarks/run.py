@@ -63,16 +63,18 @@ def has_peer():
     return PEER.exists() and node and int(node.stdout[1:].split(".")[0]) >= 22
 
 
-def beside_peer(work, target, *options, rounds=ROUNDS):
-    """The two take turns, so that a busy moment of the machine slows both."""
+def beside_peer(work, target, *options, rounds=ROUNDS, floor=None):
+    """They take turns, so that a busy moment of the machine slows all. `floor` is a third command."""
     command = [*OURS, *options, *["--"] * (len(target) > 1), *target]
     if not has_peer():
         print(f"{work}: {measured(command)[0]:.2f} s; the official Inspector needs Node 22 or later")
         return
     other = [PEER, "--cli", *target, "--method", "skills/list", "--verify", "--protocol-era", "auto"]
-    pairs = [(measured(command, 1)[0], measured(other, 1)[0]) for _ in range(rounds)]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    times = [[measured(each, 1)[0] for each in (command, other, floor) if each] for _ in range(rounds)]
+    ours, theirs, *least = map(statistics.median, zip(*times, strict=True))
     print(f"{work}: {ours:.2f} s, the official Inspector {theirs:.2f} s, {theirs / ours:.2f} times as fast")
+    for seconds in least:
+        print(f"    a bare reader: {seconds:.2f} s, {theirs / seconds:.2f} times as fast")
 
 
 def everyday():
@@ -85,8 +87,10 @@ def everyday():
         ("Python", [sys.executable, SERVERS / "sdk_server.py", folder]),
         ("TypeScript", ["node", script, folder]),
     ):
-        beside_peer(f"Real skills, {sdk} SDK, stdio", command, rounds=7)
-        beside_peer("  with --no-second-look", command, "--no-second-look", rounds=7)
+        bare = [sys.executable, HERE / "bare_reader.py"]
+        beside_peer(f"Real skills, {sdk} SDK, stdio", command, rounds=9, floor=[*bare, "2", *command])
+        work = "  with --no-second-look"
+        beside_peer(work, command, "--no-second-look", rounds=9, floor=[*bare, "1", *command])
 
 
 def over_http(work, skills, files, latency):
