@@ -13,7 +13,7 @@ from inspector.model.evidence.replies import Reply
 from inspector.model.frozen import frozen
 from inspector.model.settings.target import Era
 from inspector.model.text import shorten
-from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, show_value, whole_number
+from inspector.model.values import ABSENT, FieldPath, Json, show_path, show_value, whole_number
 
 
 @frozen(slots=True)
@@ -66,9 +66,11 @@ class Array:
 
     def faults(self, value: Json) -> Sequence[SchemaFault]:
         if isinstance(value, list):
-            return [
-                fault.below(index) for index, item in enumerate(value) for fault in self.item.faults(item)
-            ]
+            found = []
+            for index, item in enumerate(value):
+                for fault in self.item.faults(item):
+                    found.append(fault.below(index))
+            return found
         if self.or_word is None:
             return [SchemaFault((), value, "an array")]
         if value == self.or_word:
@@ -139,7 +141,7 @@ class TextOrBlob:
 
 
 def one_of(*words: str) -> Value:
-    return Value(" or ".join(f'"{word}"' for word in words), lambda value: value in words)
+    return Value(" or ".join(f'"{word}"' for word in words), words.__contains__)
 
 
 def _is_integer(value: Json) -> bool:
@@ -149,12 +151,12 @@ def _is_integer(value: Json) -> bool:
 MAX_SAFE_INTEGER = 2**53 - 1  # in JavaScript
 
 ANYTHING = Value("anything", lambda _: True)
-STRING = Value("a string", lambda value: isinstance(value, str))
-BOOLEAN = Value("a boolean", lambda value: isinstance(value, bool))
+STRING = Value("a string", str.__instancecheck__)  # `isinstance`, without the cost of a lambda
+BOOLEAN = Value("a boolean", bool.__instancecheck__)
 INTEGER = Value("an integer", _is_integer)
 COUNT = Value("an integer from 0 up", lambda value: whole_number(value) is not None)
 FRACTION = Value("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
-OBJECT = Value("an object", lambda value: isinstance(value, dict))
+OBJECT = Value("an object", dict.__instancecheck__)
 URI = Value("a URI", lambda value: isinstance(value, str) and value)
 DIGEST = Value(
     "`sha256:` and 64 lower-case hex digits",
@@ -226,7 +228,7 @@ ENVELOPE = {"resultType": one_of("complete"), "ttlMs": COUNT, "cacheScope": one_
 
 def is_input_required(reply: Reply) -> bool:
     """Return whether the result only asks for input, and so has none of its method's fields."""
-    return bool(member(reply.result, "resultType") == "input_required")
+    return isinstance(reply.result, dict) and reply.result.get("resultType") == "input_required"
 
 
 def needed_input(reply: Reply) -> bool:

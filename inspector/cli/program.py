@@ -87,8 +87,8 @@ def _masked(message: str, words: Sequence[str]) -> str:
 
 
 def run_and_exit() -> NoReturn:
-    # A run keeps a million objects and makes almost no cycles, so look at each object only once if possible.
-    gc.set_threshold(20_000, 100, 100)
+    # A run keeps a million objects and makes almost no cycles, so look at each only once, while it is cached.
+    gc.set_threshold(2_000, 1_000, 100)
     tolerate_closed_pipes()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

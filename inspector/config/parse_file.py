@@ -8,8 +8,6 @@ import re
 import tomllib
 from pathlib import Path
 
-import pyjson5
-
 from inspector.model.errors import InputError
 from inspector.model.values import Json, member
 
@@ -51,6 +49,8 @@ def _unescape_surrogates(match: re.Match[str]) -> str:
 
 
 def parse_json(text: str, origin: object) -> Json:
+    import pyjson5  # slow, and a project file is TOML
+
     # JSON allows a lone surrogate as an escape, but pyjson5 accepts it only as a character.
     text = _SURROGATE_ESCAPES.sub(_unescape_surrogates, text)
     try:

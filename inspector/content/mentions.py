@@ -17,6 +17,7 @@ _MAX_PATH_LENGTH = 300
 # Matched against reversed text, starting at the end of a file name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
 _FROM_A_SLASH = re.compile(rf"/(?:[^\W{UNSPACED_SCRIPTS}]++|[.%@+~/${{}}*-])*+")
+_PLAIN_PATH = re.compile(r"[\w-][\w.-]*(?:/[\w-][\w.-]*)*", re.ASCII)
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 # Other letters are tested after the search, since a pattern with `UNSPACED_SCRIPTS` is slow to compile.
 _ENDS_A_NAME = r"(?![A-Za-z0-9_/-]|\.\w)"
@@ -53,17 +54,15 @@ class SkillFiles:
         self._by_lower_case: dict[str, str] = {}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._unusual: set[str] = set()  # paths and names with a space, a bracket or the like
-        endings = set()
         for path in sorted(self._paths):
-            name = posixpath.basename(path)
+            name = path.rpartition("/")[2]
             self._by_lower_case.setdefault(path.lower(), path)
             self._by_name[name].append(path)
             if not _PATH_BACKWARD.fullmatch(path):
                 self._unusual.update((path, name))
-            endings.add((posixpath.splitext(name)[1] or name).lower())
         self._lower_names = {name.lower() for name in self._by_name}
         self._unusual_lengths = sorted({len(each) for each in self._unusual}, reverse=True)
-        self._patterns = _ending_patterns(frozenset(endings))
+        self._patterns = _ending_patterns(frozenset(map(_ending_of, self._lower_names)))
 
     def mentions(self, text: str, from_path: str) -> list[Mention]:
         """Return each place where the text names a file of the skill, in order."""
@@ -85,6 +84,8 @@ class SkillFiles:
     def _file_at_end(self, before: str, from_path: str) -> tuple[str, str, Match] | None:
         """Find the file whose name ends `before`. Return the name as written, its path and the match."""
         written = self._last_name(before)
+        if "/" not in from_path and written in self._paths and _PLAIN_PATH.fullmatch(written):
+            return written, written, Match.EXACT  # the usual case needs no resolving
         found = None
         if unquote(written.rpartition("/")[2]).lower() in self._lower_names:
             found = self.resolve(written, from_path)
@@ -131,6 +132,11 @@ class SkillFiles:
         if self._folder and found and "://" not in written:
             candidates += links.candidates(below, "")
         return candidates
+
+
+@functools.lru_cache(maxsize=1024)
+def _ending_of(name: str) -> str:
+    return posixpath.splitext(name)[1] or name
 
 
 @functools.lru_cache(maxsize=256)

@@ -15,6 +15,7 @@ _SPAWN_SECONDS = 0.01  # an import on another thread would slow each step of the
 
 
 def can_start_early(target: ServerTarget) -> bool:
+    # Not a URL: its transport imports modules as it connects, and two threads that import can deadlock.
     return bool(target.command) and not (target.build or target.wait)
 
 

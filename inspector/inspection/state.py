@@ -188,10 +188,8 @@ def outage_in(capture: Capture) -> Failure | None:
 def is_comparable(result: Result) -> bool:
     """Return whether a run can be compared: it has the full listing, and a reply to each read."""
     capture = result.capture
-    if capture.depth is not Depth.FULL or capture.failure or not capture.listed_whole:
-        return False
-    failures = (read.reply.failure for skill in capture.skills for read in skill.reads.values())
-    return all(failure.is_refusal for failure in failures if failure)
+    is_whole = capture.depth is Depth.FULL and not capture.failure and capture.listed_whole
+    return is_whole and capture.has_every_reply
 
 
 def run_title(depth: Depth, again: Selection | None = None, trigger: Trigger | None = None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import field
 from enum import StrEnum
+from functools import lru_cache
 
 from inspector.model.errors import InputError
 from inspector.model.evidence.replies import Reply
@@ -14,6 +15,7 @@ from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
 
+@lru_cache  # it is asked for every request
 def refuse_tool_call(method: str) -> None:
     """Raise `InputError` for `tools/call`, in any spelling that a lenient server might accept."""
     if "".join(filter(str.isalnum, method)).lower() == "toolscall":

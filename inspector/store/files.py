@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
-
 from inspector.model.errors import InputError
 from inspector.store.temporary import remove_abandoned, temporary_path
 
@@ -20,6 +18,8 @@ _PAUSES_WHILE_IN_USE = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 def data_path() -> Path:
     """Return the folder of saved servers, history and window settings, without creating it."""
+    import platformdirs  # slow, and most runs in a terminal store nothing
+
     return Path(os.environ.get(HOME_VARIABLE) or platformdirs.user_data_dir("skills-inspector", False))
 
 

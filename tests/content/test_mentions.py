@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.content.mentions import Match, SkillFiles
+from inspector.content.mentions import _PLAIN_PATH, Match, SkillFiles
 from tests.servers.scripted import skill_md
 from tests.support import finding, rules, verify
 
@@ -45,6 +45,17 @@ def test_a_file_is_named(text, written, path):
 )
 def test_no_file_is_named(text):
     assert FILES.mentions(text, "SKILL.md") == []
+
+
+@given(
+    st.lists(st.sampled_from(["a", "b.md", ".", "..", "/", "-", "%41", "pdf", ":", "#"]), min_size=1).map(
+        "".join
+    )
+)
+def test_a_plain_path_resolves_to_itself(path):
+    """`mentions` skips `resolve` for such a path."""
+    if _PLAIN_PATH.fullmatch(path):
+        assert SkillFiles([path], "skill://pdf").resolve(path, "SKILL.md") == (path, Match.EXACT)
 
 
 @given(

@@ -13,7 +13,7 @@ from inspector.checks.hosts.refusals import HostRefusal
 from inspector.checks.schema import ENTRY
 from inspector.model.evidence.capture import Capture, Found, Kind
 from inspector.model.evidence.entry import Entry
-from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
+from inspector.model.results.result import Extent, FileResult, Loss, SkillResult
 from inspector.model.text import show_size
 
 
@@ -45,7 +45,7 @@ def _losses(host: Host, capture: Capture, skills: Sequence[SkillResult]) -> list
     if capture.only:
         losses += _from_unselected_skills(host, capture, skills)
     # An unlisted skill uses none of a host's limits, and cannot make it lose the listed ones.
-    unlisted = unlisted_keys(capture)
+    unlisted = capture.unlisted
     for position, loss in enumerate(losses):
         if loss.skill in unlisted and loss.extent is Extent.EVERY_SKILL:
             losses[position] = replace(loss, extent=Extent.SKILL)

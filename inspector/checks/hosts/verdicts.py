@@ -8,7 +8,7 @@ from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import Profile
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.results.model_catalog import ModelCatalog
-from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus, unlisted_keys
+from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus
 from inspector.model.text import count
 
 _MOST_REASONS = 10
@@ -43,7 +43,7 @@ def host_verdict(
                 lost_whole.add(loss.skill)
 
     server_refusals = _server_refusals(host, losses, capture, fixes)
-    unlisted = unlisted_keys(capture)
+    unlisted = capture.unlisted
     lost_listed = lost_whole - unlisted
     # If every listed skill is lost for the same reason, report it once, for the server.
     if not server_refusals and len(lost_listed) == len(capture.skills) - len(unlisted) > 1:

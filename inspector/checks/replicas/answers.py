@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
@@ -42,7 +42,12 @@ class Listing:
     """The pages that one client got in a row. They may come from different replicas."""
 
     pages: tuple[Reply, ...]
-    texts: Mapping[str, str]  # the content of each entry, by URI
+    texts_of: Callable[[Reply], Mapping[str, str]]
+
+    @cached_property
+    def texts(self) -> Mapping[str, str]:
+        """The content of each entry, by URI. A run whose listings are all the same never needs it."""
+        return {uri: text for page in self.pages for uri, text in self.texts_of(page).items()}
 
     @cached_property
     def is_whole(self) -> bool:
@@ -86,8 +91,7 @@ class Answers:
     def listing_of(self, pages: Sequence[Reply]) -> Listing:
         key = tuple(map(id, pages))
         if key not in self._listings:
-            texts = {uri: text for page in pages for uri, text in self.texts_of(page).items()}
-            self._listings[key] = Listing(tuple(pages), texts)
+            self._listings[key] = Listing(tuple(pages), self.texts_of)
         return self._listings[key]
 
     def texts_of(self, page: Reply) -> Mapping[str, str]:

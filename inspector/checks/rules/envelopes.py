@@ -191,11 +191,13 @@ def check_reads(catalog: Catalog) -> Iterator[Finding]:
         for read in skill.reads.values():
             if read.digest is None or catalog.capture.handshake is None:
                 continue
-            own = [item for item in items(read.reply.result, "contents") if member(item, "uri") == read.uri]
-            if not own:
+            for item in items(read.reply.result, "contents"):
+                if member(item, "uri") == read.uri:
+                    if read.size and is_wrapped(read, item):
+                        wrapped.append(read)
+                    break
+            else:
                 respelled.append(read)
-            elif read.size and is_wrapped(read, own[0]):
-                wrapped.append(read)
     if respelled:
         read = respelled[0]
         given = member(items(read.reply.result, "contents")[0], "uri")

@@ -88,8 +88,7 @@ def check_results(catalog: Catalog) -> Iterator[Finding]:
     has_skills = offers_skills(catalog.capture)
     for method, shape in schema.RESULTS[handshake.era].items():
         replies = catalog.replies[method]
-        asking = [reply for reply in replies if schema.needed_input(reply)]
-        if asking and has_skills and method != "resources/read":
+        if has_skills and method != "resources/read" and (asking := [*filter(schema.needed_input, replies)]):
             share = f"{len(asking):,} of {count(len(replies), 'request')}"
             message = f"{method} answered `input_required` ({share})."
             yield INPUT_NOT_ALLOWED.finding(message, count=len(asking), reply=asking[0], about=method)

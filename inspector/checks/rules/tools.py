@@ -86,9 +86,9 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
     for uri, text in context.texts():
         path = context.paths[uri]
         is_history = path.lower().endswith("changelog.md")
-        if links.is_markdown(path) and not is_history and (tools or _may_name_an_owner(text)):
-            around = Surroundings(text[: limits.LINK_CHECK_BYTES])
-            pages.append((uri, around, list(tool_mentions(around.text))))
+        start = text[: limits.LINK_CHECK_BYTES]
+        if links.is_markdown(path) and not is_history and (tools or _may_name_an_owner(start)):
+            pages.append((uri, Surroundings(start), list(tool_mentions(start))))
     if not pages:
         return
 

@@ -42,12 +42,12 @@ def _keep_credential_files_secret(capture: Capture) -> None:
     """Mask each version that a report could show: the served one, the listed one and the one on disk."""
     skills = (*capture.skills, *(capture.source.skills if capture.source else ()))
     versions: list[Read | ManifestRow] = [*capture.reads(), *(row for s in skills for row in s.entry.rows)]
-    named = set(filter(has_credential_name, {version.uri for version in versions}))
     for version in versions:
-        target = capture.source_notes.outside.get(version.uri, "")
-        if target or version.uri in named:
+        uri = version.uri
+        target = capture.source_notes.outside.get(uri, "")
+        if target or has_credential_name(uri):
             content = capture.blobs.get(version.digest) or b""
-            if holds_credentials(version.uri, content, target):
+            if holds_credentials(uri, content, target):
                 capture.secrets.add_file(content)
                 capture.secrets.add(*credentials_in(content))
 

@@ -412,6 +412,20 @@ class Capture:
         has_skills = all(isinstance(member(page.result, "skills"), list) for page in self.pages)
         return has_skills and member(self.pages[-1].result, "nextCursor") is None
 
+    @cached_property
+    def unlisted(self) -> frozenset[str]:
+        """The keys of the skills that only `skills/get` returns, or none for a partial listing."""
+        if not self.listed_whole:
+            return frozenset()
+        by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
+        return frozenset(skill.key for skill in self.skills if skill.found in by_uri)
+
+    @cached_property
+    def has_every_reply(self) -> bool:
+        """Whether each read got the file or a refusal."""
+        failures = (read.reply.failure for skill in self.skills for read in skill.reads.values())
+        return all(failure.is_refusal for failure in failures if failure)
+
     @property
     def lists_only_skill_files(self) -> bool:
         """Whether skills may have files that are not listed, as with a draft server's `index.json`."""

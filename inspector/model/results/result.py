@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from inspector.model.evidence.blobs import Blobs
-from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.frozen import frozen
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Cause, Finding, Severity, unfolded
@@ -209,14 +209,6 @@ class SkillResult:
         return by_file
 
 
-def unlisted_keys(capture: Capture) -> frozenset[str]:
-    """Return the keys of the skills that only `skills/get` returns, or none for a partial listing."""
-    if not capture.listed_whole:
-        return frozenset()
-    by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
-    return frozenset(skill.key for skill in capture.skills if skill.found in by_uri)
-
-
 def is_complete(capture: Capture, findings: Iterable[Finding]) -> bool:
     """Return whether the run checked all that it set out to. `findings` must include the ignored ones."""
     if capture.pending_clients or any(finding.incomplete for finding in findings):
@@ -317,9 +309,9 @@ class Result:
     def by_key(self) -> Mapping[str, SkillResult]:
         return {skill.key: skill for skill in self.skills}
 
-    @cached_property
+    @property
     def unlisted(self) -> frozenset[str]:
-        return unlisted_keys(self.capture)
+        return self.capture.unlisted
 
     @cached_property
     def skill_counts(self) -> Counter[SkillStatus]:

@@ -1,6 +1,7 @@
 """Recognises a file of credentials, such as `.env` or a private key, by its name and its content."""
 
 import re
+from functools import lru_cache
 
 from inspector.model.secrets.patterns import KNOWN_TOKEN, is_credential, is_secret_name, looks_generated
 
@@ -26,7 +27,12 @@ _MOST_BYTES = 65536
 
 def has_credential_name(path: str) -> bool:
     """Return whether a path, with forward slashes, has a usual name for credentials, and is no sample."""
-    return bool(_NAME.match(path.rpartition("/")[2])) and not _SAMPLE_NAME.search(path)
+    return _is_usual_name(path.rpartition("/")[2]) and not _SAMPLE_NAME.search(path)
+
+
+@lru_cache(maxsize=4096)
+def _is_usual_name(name: str) -> bool:
+    return bool(_NAME.match(name))
 
 
 def holds_credentials(path: str, content: bytes, link_target: str = "") -> bool:

@@ -139,7 +139,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def _split(self, data: bytes) -> None:
         *lines, rest = data.split(b"\n")
         if lines and self._line:
-            lines[0] = bytes(self._line + lines[0])
+            lines[0] = b"".join((self._line, lines[0]))
             self._line = bytearray()
         for line in lines:
             message = line.strip()
