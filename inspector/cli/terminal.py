@@ -23,15 +23,16 @@ from inspector.inspection.state import Progress, State, run_title
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import STOPPED
-from inspector.model.evidence.traffic import Exchange, TrafficLog
+from inspector.model.evidence.traffic import Body, Exchange, TrafficLog
 from inspector.model.evidence.waited import Awaited
 from inspector.model.results.result import FileStatus, Policy, Result
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.declare import ValueKind
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.model.text import count, some_of
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
-from inspector.reports.traffic import json_line
+from inspector.reports.traffic import json_line, without_files
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.debug_log import report_internal_error
@@ -218,8 +219,12 @@ class Terminal:
     @contextlib.contextmanager
     def _tracing(self, path: Path, traffic: TrafficLog) -> Iterator[None]:
         errors: list[OSError] = []
+        written_files: set[tuple[str, Secrets]] = set()
 
         def write(exchange: Exchange) -> None:
+            body = Body.of(exchange.response_body)
+            if body.file and not body.is_private:
+                written_files.add((body.file, body.secrets))
             try:
                 stream.write(json_line(exchange))
             except OSError as error:
@@ -227,12 +232,19 @@ class Terminal:
 
         with contextlib.ExitStack() as files:
             draft = files.enter_context(replacing(path))
-            stream = files.enter_context(draft.open("w", encoding="utf-8", newline="\n"))
+            stream = files.enter_context(draft.open("w+", encoding="utf-8", newline="\n"))
             traffic.on_exchange = write
             yield
             with self._writing(path), files.pop_all():
                 if errors:
                     raise errors[0]
+                # A file that is served under another name is known to be secret only after it was read.
+                if private := {uri for uri, secrets in written_files if uri in secrets.file_uris}:
+                    stream.seek(0)
+                    lines = [without_files(line, private) for line in stream]
+                    stream.seek(0)
+                    stream.truncate()
+                    stream.writelines(lines)
 
     @contextlib.contextmanager
     def _writing(self, path: Path) -> Iterator[None]:

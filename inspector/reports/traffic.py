@@ -1,13 +1,12 @@
 """Formats exchanges and the server's log, for `--trace` and the window."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.traffic import Exchange, LogLine, RunMark
 from inspector.model.secrets.detect import MASK
-from inspector.model.secrets.files import has_credential_name
 from inspector.model.settings.target import OUR_CLIENT_NAME, Era
 from inspector.model.text import one_line, show_clock, show_time
 from inspector.model.values import member
@@ -29,8 +28,6 @@ def json_line(exchange: Exchange) -> str:
     connection = None
     if exchange.connection:
         connection = {"number": exchange.connection.number, "client_name": exchange.connection.client_name}
-    # A line is written before the run learns which files are secret, so the name must decide.
-    is_private = exchange.method == "resources/read" and has_credential_name(exchange.uri or "")
     fields = {
         "number": exchange.number,
         "started": exchange.started,
@@ -38,7 +35,7 @@ def json_line(exchange: Exchange) -> str:
         "method": exchange.method,
         "uri": exchange.uri,
         "request": exchange.request,
-        "response": MASK if is_private and not exchange.error else exchange.response,
+        "response": exchange.response,
         "response_size": exchange.response_size,
         "error": exchange.error,
         "http": http,
@@ -47,6 +44,14 @@ def json_line(exchange: Exchange) -> str:
         "connection": connection,
     }
     return json.dumps(fields) + "\n"
+
+
+def without_files(line: str, uris: Collection[str]) -> str:
+    """Return a line from `json_line`, with its response masked if that has one of these files."""
+    fields = json.loads(line)
+    if fields["method"] == "resources/read" and fields["uri"] in uris and not fields["error"]:
+        return json.dumps(fields | {"response": MASK}) + "\n"
+    return line
 
 
 def status_of(exchange: Exchange) -> str:

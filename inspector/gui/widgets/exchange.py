@@ -81,6 +81,8 @@ class Message:
         notes = [exchange.error or "", _cut(body)]
         if not body.size and exchange.response_size:
             notes.append("Its body was not recorded.")
+        if body.is_private:
+            notes.append("The file may contain credentials, so it is hidden.")
         note = " ".join(filter(None, notes))
         return cls(
             " · ".join(summary),

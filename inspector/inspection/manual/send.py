@@ -24,6 +24,7 @@ from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.manual_request import Answer, ManualRequest, Outcome, refuse_tool_call
 from inspector.model.masker import Masker
 from inspector.model.results.result import Policy
+from inspector.model.secrets.detect import MASK
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
 from inspector.model.values import Json, string
@@ -164,6 +165,8 @@ class Sender:
     def _masked_response(self, call: Call) -> bytes:
         if call.failure:
             return self._secrets.mask_log_bytes(call.response, len(call.response))
+        if call.method == "resources/read" and string(call.params, "uri") in self._secrets.file_uris:
+            return MASK.encode()
         return self._secrets.mask_bytes(call.response)
 
 

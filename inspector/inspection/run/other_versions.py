@@ -48,7 +48,7 @@ def _keep_credential_files_secret(capture: Capture) -> None:
         if target or has_credential_name(uri):
             content = capture.blobs.get(version.digest) or b""
             if holds_credentials(uri, content, target):
-                capture.secrets.add_file(content)
+                capture.secrets.add_file(uri, content)
                 capture.secrets.add(*credentials_in(content))
 
 

@@ -13,6 +13,7 @@ from inspector.model.error_line import without_colours
 from inspector.model.frozen import frozen
 from inspector.model.limits import KIB, MIB
 from inspector.model.secrets.detect import MASK, masked_url, utf8
+from inspector.model.secrets.files import has_credential_name
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import is_secret_name
 from inspector.model.settings.target import Era, ServerTarget, Transport
@@ -68,11 +69,12 @@ def _may_match_a_mask(pattern: re.Pattern[str]) -> bool:
 class Body:
     """The first bytes of a message, for the traffic log. They are masked on demand, since that is slow."""
 
-    __slots__ = ("_is_log", "_raw", "secrets", "size")
+    __slots__ = ("_is_log", "_raw", "file", "secrets", "size")
 
-    def __init__(self, raw: bytes, secrets: Secrets, *, is_log: bool = False) -> None:
+    def __init__(self, raw: bytes, secrets: Secrets, *, is_log: bool = False, file: str = "") -> None:
         """Keep the start of `raw`. An error or a log message (`is_log`) is also masked by pattern."""
         self._is_log = is_log
+        self.file = file  # the URI of the file that the message contains
         self.size = len(raw)  # before any cut
         if len(raw) > BODY_CHARACTERS:
             raw = raw[: BODY_CHARACTERS + secrets.lookahead + 1]
@@ -88,9 +90,16 @@ class Body:
 
     @property
     def is_cut(self) -> bool:
-        return self.size > BODY_CHARACTERS
+        return self.size > BODY_CHARACTERS and not self.is_private
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it may contain a file of credentials. Until the run is judged, only the name shows that."""
+        return self.file in self.secrets.file_uris or has_credential_name(self.file)
 
     def masked(self) -> bytes:
+        if self.is_private:
+            return MASK.encode()
         if self._is_log:
             return self.secrets.mask_log_bytes(self._raw, BODY_CHARACTERS)
         return self.secrets.mask_bytes(self._raw, BODY_CHARACTERS)

@@ -34,6 +34,7 @@ class Secrets:
         self._spellings: frozenset[bytes] = frozenset()
         self._short_patterns: tuple[re.Pattern[bytes], ...] = ()
         self._files: frozenset[bytes] = frozenset()
+        self.file_uris: frozenset[str] = frozenset()  # where those files are served
         # How many bytes past a cut must be searched to recognise a secret that spans the cut.
         self.lookahead = log_patterns.LOOKAHEAD
         self.add(*values)
@@ -72,10 +73,11 @@ class Secrets:
             if _SHORTEST_IN_LOGS <= len(value) < MIN_SECRET_LENGTH
         )
 
-    def add_file(self, content: bytes) -> None:
+    def add_file(self, uri: str, content: bytes) -> None:
         """Keep a whole file secret, even if it is not text."""
         if content:
             self._files |= {content}
+            self.file_uris |= {uri}
             self.add(content[:_FILE_START].decode(errors="replace"))
 
     def __iter__(self) -> Iterator[str]:

@@ -238,7 +238,8 @@ class RecordedConnection:
             error = shorten(str(reply.failure), 500)
         response: Body | str = ""
         if line.event == "response":
-            response = _shown(line)
+            has_file = call.method == "resources/read" and not error
+            response = _shown(line, call.uri if has_file else None)
         self._unpublished.append(
             Exchange(
                 number=call.exchange,
@@ -367,11 +368,11 @@ def _is_usable_masked(method: str, result: Json) -> bool:
     return MASK not in json.dumps({key: value for key, value in result.items() if key not in free})
 
 
-def _shown(line: RecordingLine) -> Body | str:
+def _shown(line: RecordingLine, file: str | None = None) -> Body | str:
     if line.withheld:
         return f"(Not recorded: {line.withheld}.)"
     if line.body:
-        return Body(line.content, _NO_SECRETS)
+        return Body(line.content, _NO_SECRETS, file=file or "")
     if line.failure:
         return string(line.failure, "evidence") or ""
     return _NO_BODY

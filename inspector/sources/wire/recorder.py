@@ -27,6 +27,7 @@ _DIAGNOSTIC_HEADERS = (
     "x-amzn-waf-action",
     "x-vercel-mitigated",
 )
+_READS = ("resources/read", "GET")  # of a server and of a site
 _LOG_NOTICES = ("notifications/message", "notifications/progress")
 
 
@@ -51,6 +52,7 @@ class Recorder:
         is_log = call.failure is not None or call.method in _LOG_NOTICES
         if call.failure:
             error = self.excerpt(utf8(str(call.failure)), 500)
+        file = uri if uri and call.method in _READS and not call.failure else ""
         self.monitor.traffic.add(
             Exchange(
                 number=call.number,
@@ -59,7 +61,7 @@ class Recorder:
                 method=self.secrets.mask(call.method),
                 uri=uri and self.secrets.mask(uri),
                 request_body=Body(call.request, self.secrets),
-                response_body=Body(call.response, self.secrets, is_log=is_log),
+                response_body=Body(call.response, self.secrets, is_log=is_log, file=file),
                 response_size=len(call.response),
                 error=error,
                 http=call.http,

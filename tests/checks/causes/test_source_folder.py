@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import re
+from urllib.parse import urljoin
 
 import pytest
 
@@ -13,17 +14,20 @@ from inspector.diff.captures import compare
 from inspector.inspection.session import Session
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
+from inspector.model.manual_request import ManualRequest
 from inspector.model.results.baseline import UNNAMED_SERVER, Baseline, FindingId, Ignore
 from inspector.model.results.result import Policy
 from inspector.reports import FORMATS
 from inspector.reports.combined import combined
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
+from inspector.sources.wire.monitor import Monitor
 from tests.checks.causes.helpers import reopened
 from tests.platforms import needs_links
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import RpcError, digest, skill_md
-from tests.support import arguments, finding, rules, run_cli, verify, write_tree
+from tests.servers.site import Site
+from tests.support import arguments, finding, rules, run_cli, verify, verify_together, write_tree
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe"
 BASE = {
@@ -373,6 +377,43 @@ def test_a_report_of_several_results_masks_a_whole_credentials_file(serve, tmp_p
     new = verify(serve(files[1]).http(source=write_tree(tmp_path, files[0])))
     for document in (comparison_document(compare(old, new)), combined(["old", "new"], [old, new])):
         assert "horse" not in FORMATS["json"].render(document)
+
+
+WEAK = b"API_KEY=%s\nPASSWORD=red horse\n" % SECRET
+
+
+@pytest.mark.parametrize("start", [b"# caf\xe9\n", b"# A comment.\n" * 400], ids=["latin-1", "long"])
+@pytest.mark.parametrize("path", ["a/prod.env", pytest.param("a/setup.md", marks=needs_links)])
+def test_the_traffic_has_no_part_of_a_credentials_file(serve, tmp_path, path, start):
+    folder = write_tree(tmp_path / "skills", BASE | {"../.env": start + WEAK})
+    if path == "a/setup.md":
+        (folder / path).symlink_to(tmp_path / ".env")
+    target = serve(BASE | {path: start + WEAK}).http(source=folder)
+    monitor = Monitor()
+
+    async def read_again(sessions):
+        answer = await sessions[0].send(ManualRequest("resources/read", {"uri": f"skill://{path}"}))
+        assert answer.raw == b"***"
+
+    verify_together(target, monitor=lambda _: monitor, then=read_again)
+    replies = {each.uri: each.response for each in monitor.traffic.exchanges()}
+    assert replies[f"skill://{path}"] == "***" and "guide" in replies["skill://a/references/guide.md"]
+
+    run_cli("verify", "--source", folder, "--trace", tmp_path / "trace", target.url)
+    trace = (tmp_path / "trace").read_text()
+    assert "horse" not in trace
+    replies = {each["uri"]: each["response"] for each in map(json.loads, trace.splitlines())}
+    assert replies[f"skill://{path}"] == "***" and "guide" in replies["skill://a/references/guide.md"]
+
+
+def test_a_trace_has_no_credentials_file_of_a_site(tmp_path):
+    index = {"skills": [{"name": "a", "description": "Does a.", "files": ["SKILL.md", "prod.env"]}]}
+    files = {"index.json": json.dumps(index).encode(), "a/SKILL.md": skill_md("a"), "a/prod.env": WEAK}
+    with Site({f"/.well-known/skills/{path}": content for path, content in files.items()}) as site:
+        url = urljoin(site.target().url, "/.well-known/skills/index.json")
+        run_cli("verify", "--trace", tmp_path / "trace", url)
+    trace = (tmp_path / "trace").read_text()
+    assert "a/prod.env" in trace and "horse" not in trace
 
 
 def test_samples_settings_and_certificates_are_not_credentials(serve):
