@@ -38,6 +38,19 @@ def test_every_setting_survives_the_form(user, server, left_out):
     assert user.until(lambda: find_saved("b")).editable() == replace(saved, name="b")
 
 
+@pytest.mark.parametrize("seconds", [0.25, 0.004])
+def test_seconds_are_not_rounded(user, seconds):
+    saved, _ = save_server(ServerTarget("a", url=URL, timeout=seconds, wait=seconds))
+    user.press("saved")
+    manager = user.dialog(SavedServersDialog)
+    user.until(lambda: user.rows(manager.tree))
+    user.button(manager, "Edit…")
+    form = user.dialog(ServerForm)
+    user.type(form.name, "b")
+    user.click(form.save)
+    assert user.until(lambda: find_saved("b")).editable() == replace(saved, name="b")
+
+
 @pytest.mark.parametrize("address", [URL, "localhost:3000/mcp", "python server.py"])
 def test_nothing_moves_while_the_address_is_typed(user, address):
     user.press("connection")

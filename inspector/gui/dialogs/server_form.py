@@ -64,7 +64,11 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             return box
         case ValueKind.SECONDS:
             least = 0.1 if setting.default else 0
-            seconds = QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
+            # The box rounds and clamps its value, so it must fit one that was set elsewhere.
+            decimals = next((digits for digits in range(1, 9) if round(value, digits) == value), 9)
+            seconds = QDoubleSpinBox(decimals=decimals, suffix=" s")
+            seconds.setRange(min(least, value), MAX_SECONDS)
+            seconds.setValue(value)
             seconds.setToolTip(hint)
             if not least:
                 seconds.setSpecialValueText("0 s (off)")
