@@ -30,6 +30,9 @@ def test_a_source_archive_has_no_file_to_edit(user, serve, tmp_path):
     user.press("source-archive")
     user.choose_path(archive)
     user.until(lambda: ("greet", "Source differs") in user.rows())
+    # A host would load it, so the headline does not count it as failing either.
+    user.until(lambda: user.rows()[0][1] == "1 with errors")
+    assert user.space.navigator.chips["Failed"].text() == "Errors 1"
     user.pick("greet", "notes.md")
     assert not user.window.commands["editor"].isEnabled()
 

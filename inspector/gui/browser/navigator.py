@@ -13,7 +13,7 @@ from inspector.gui.targets.marks import MarkBook
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
-from inspector.gui.targets.status import is_down
+from inspector.gui.targets.status import has_other_errors, is_down
 from inspector.gui.widgets.basics import (
     Panel,
     button,
@@ -142,6 +142,9 @@ class Navigator(Panel):
             for status in (SkillStatus.UNVERIFIABLE, SkillStatus.UNCHECKED):
                 if sum(opened.skills.root.counts[status] for opened in self._targets) == number:
                     return SKILLS[status].word
+        counts = (opened.skills.root.counts for opened in self._targets)
+        if show is StatusFilter.FAILED and any(map(has_other_errors, counts)):
+            return "Errors"
         return show
 
     def collapse_targets(self, targets: Collection[OpenTarget]) -> None:

@@ -9,7 +9,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.inspection.run.summary import PENDING, expected_verdict, outage_word
 from inspector.inspection.session import NEVER_VERIFIED
-from inspector.model.results.result import Verdict
+from inspector.model.results.result import SkillStatus, Verdict
 from inspector.model.text import count
 
 
@@ -72,8 +72,14 @@ def _why_no_verdict(opened: OpenTarget) -> str:
     return "Out of date" if opened.result else "Not opened"
 
 
+def has_other_errors(counts: Counter[str]) -> bool:
+    """Return whether a skill has an error without failing, such as a difference from its source."""
+    return counts[StatusFilter.FAILED] > counts[SkillStatus.FAILED]
+
+
 def rolled_up(counts: Counter[str]) -> Badge:
     """Return the badge of the worst status in these counts."""
-    if counts[StatusFilter.FAILED]:
-        return badges.FAILED._replace(word=f"{counts[StatusFilter.FAILED]:,} failed")
+    if number := counts[StatusFilter.FAILED]:
+        word = "with errors" if has_other_errors(counts) else "failed"
+        return badges.FAILED._replace(word=f"{number:,} {word}")
     return next((badge for status, badge in badges.SKILLS.items() if counts[status]), badges.UNCHECKED)
