@@ -189,7 +189,7 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     with capture.secrets.activate():
         has_hosts = not (capture.has_loose_skills or capture.origin.kind is Kind.SITE)
         losses = losses_by_host(capture, skills, policy.hosts) if has_hosts else {}
-    undecided = undecided_skills(skills)
+    undecided = undecided_skills(skills, recorded)
     hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
     with capture.secrets.activate():

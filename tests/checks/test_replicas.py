@@ -332,6 +332,7 @@ def test_a_replica_that_fails_every_read_fails_the_run(serve, balance, tmp_path,
 def test_a_failure_that_keeps_returning_counts_as_in_the_run(serve, short_pauses, method, answer, rule):
     result = verify_target(fail_in_samples(serve(NEW), method, answer, lambda number: number % 3 == 0))
     assert rules(result) == [rule]
+    assert {host.summary(result.by_key) for host in result.hosts} == {"within its limits: 2 of 2"}
     assert awaited_in(result, None) is Awaited.SERVER
     always = serve(NEW)
     target = fail_in_samples(always, method, answer, lambda _: True, first=0)

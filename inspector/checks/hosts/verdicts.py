@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from inspector.checks.hosts.budgets.catalog import model_catalog
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import Profile
+from inspector.checks.replicas.failures import failures_of
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.results.model_catalog import ModelCatalog
 from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus
@@ -14,9 +15,10 @@ from inspector.model.text import count
 _MOST_REASONS = 10
 
 
-def undecided_skills(skills: Sequence[SkillResult]) -> frozenset[str]:
-    """Return the keys of skills that were not read in full, so that it is unknown if a host loads them."""
-    return frozenset(skill.key for skill in skills if _is_undecided(skill))
+def undecided_skills(skills: Sequence[SkillResult], capture: Capture) -> frozenset[str]:
+    """Return the keys of skills that were not read in full, or not reliably, so a host may not load them."""
+    is_unreliable = failures_of(capture).is_lasting
+    return frozenset(skill.key for skill in skills if is_unreliable or _is_undecided(skill))
 
 
 def _is_undecided(skill: SkillResult) -> bool:

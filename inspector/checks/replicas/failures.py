@@ -1,6 +1,7 @@
 """Finds the requests that failed in samples although they worked in the run, and whether that lasts."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from inspector.checks.replicas.answers import is_answered
@@ -17,7 +18,7 @@ class SampledFailures:
     """The failed reads and listings of a capture's samples that a broken replica would explain."""
 
     def __init__(self, capture: Capture, samples: Sequence[Sample]) -> None:
-        self._served = {read.uri for read in capture.reads() if read.digest} if samples else set()
+        self._capture = capture
         self._was_listed = capture.listed_whole and not capture.draft
         # What refuses even trivial requests may be a limit on connections or on their rate.
         refusals = (sample.handshake.reply.failure or sample.control for sample in samples)
@@ -32,6 +33,10 @@ class SampledFailures:
                 failed = next(self._failed_in(sample), None)
                 if failed or not any(each.reply.failure for each in sample.replies()):
                     self.retries.append(failed)
+
+    @cached_property
+    def _served(self) -> set[str]:
+        return {read.uri for read in self._capture.reads() if read.digest}
 
     @property
     def failed_retries(self) -> list[SampledReply]:
