@@ -20,7 +20,9 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Change
 from inspector.model.results.result import Policy, Verdict
+from inspector.reports import FORMATS
 from inspector.reports.diffs.excerpts import excerpt_of
+from inspector.reports.document import verification
 from inspector.sources.archives.package import open_package
 from inspector.sources.targets import named_target, typed_target
 from inspector.store.blobs import TemporaryBlobs
@@ -347,3 +349,8 @@ def test_a_real_wheel_shows_what_it_dropped(tmp_path):
 def test_an_encoded_path_in_a_nuget_package_can_lead_out(saved):
     result = verify(saved(zipped(("app.nuspec", b""), GREET, ("%2E%2E/x", b""))))
     assert "archive-entry-escapes" in rules(result)
+
+
+def test_the_html_report_calls_the_files_of_an_archive_packed(saved, serve):
+    for target, word in ((saved(tarred(*under("skills/"))), "Packed"), (serve(SKILLS).http(), "Served")):
+        assert f"<th>Listed</th><th>{word}</th>" in FORMATS["html"].render(verification(verify(target)))
