@@ -163,6 +163,15 @@ def test_filters(user):
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "timeline.md"
 
 
+def test_clearing_the_filter_keeps_the_selection_in_view(user, serve):
+    user.open(serve({f"task-{n}/SKILL.md": skill_md(f"task-{n}") for n in range(10, 70)}).http())
+    user.type(user.space.navigator.filter, "task-69")
+    user.pick("task-69", "SKILL.md")
+    user.type(user.space.navigator.filter, "")
+    assert [name for name, _ in user.rows()[-3:]] == ["task-68", "task-69", "SKILL.md"]
+    assert user.tree.viewport().rect().intersects(user.tree.visualRect(user.tree.currentIndex()))
+
+
 def test_manifest_sorts_and_json_is_the_raw_entry(user, greeter):
     user.open(greeter.stdio())
     user.pick("greet")

@@ -188,6 +188,8 @@ class Navigator(Panel):
         self._wanted = Filter(text, show, fold)
         self.tree.forget_folds()
         self.refresh()
+        if not text and show is StatusFilter.ALL:
+            self.tree.reveal_selection()  # or the rows that came back would push it out of view
 
     def _count_matches(self, text: str, show: StatusFilter) -> int:
         branches = (branch for opened in self._targets for branch in opened.skills.branches.values())

@@ -115,6 +115,9 @@ class NodeTree(QTreeView):
         self.show_nodes(roots or self._roots)
         self.scrollTo(self._model.index_of(path))
 
+    def reveal_selection(self) -> None:
+        self.reveal(self._selected)
+
     def scroll_to_top(self, path: Path) -> None:
         self.scrollTo(self._model.index_of(path), QTreeView.ScrollHint.PositionAtTop)
 
