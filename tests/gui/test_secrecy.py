@@ -85,3 +85,14 @@ def test_a_file_with_it_in_its_uri_can_be_verified_again(user, serve):
     user.press("again-selected")
     user.settle()
     assert ("***.md", "Mismatch") in user.rows() and user.marks()["***.md"] == "Changed"
+
+
+def test_the_preview_says_why_a_credentials_file_is_hidden(user, greeter):
+    greeter.files |= {"greet/.env": f"API_KEY={SECRET}\n".encode(), "greet/stars.txt": b"***"}
+    user.open(greeter.http())
+    preview = user.detail.preview
+    user.pick("greet", ".env")
+    user.until(lambda: preview.page.isVisible() and "so it is hidden" in preview.page.toPlainText())
+    assert SECRET not in all_text(user.window)
+    user.pick("greet", "stars.txt")
+    user.until(lambda: preview.source.isVisible() and preview.source.toPlainText() == "***")

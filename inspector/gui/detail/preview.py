@@ -19,6 +19,7 @@ from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits, uris
 from inspector.model.results.result import FileResult
+from inspector.model.secrets.detect import MASK
 from inspector.model.text import shorten, show_size
 
 _HEX_WIDTH = 16
@@ -91,6 +92,8 @@ class Preview(QStackedWidget):
         self._place = place
         if not content:
             self.show_message("The file is empty.")
+        elif content == MASK.encode() and file.served and file.served.size != len(content):
+            self.show_message("The file contains credentials, so it is hidden.")
         elif pictures.picture_format(content):
             self._loading.start(self._load_picture(content))
         elif links.is_markdown(file.path) and as_text(content[:8192]) is not None:
