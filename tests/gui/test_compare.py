@@ -7,6 +7,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 
 from inspector.model.settings.target import ServerTarget
+from tests.gui.conftest import marks_at, visible_rows
 from tests.servers.scripted import skill_md
 from tests.support import gated, write_tree
 
@@ -64,7 +65,11 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
     user.until(lambda: user.space.panes.front == "Changes")
     assert user.until(user.space.changes.diff.changed_lines) == ["-5: Say hello.", "+5: Say goodbye."]
-    assert user.rows(user.space.changes.tree)[1][0].startswith("Users must approve again")
+    skill, file = visible_rows(user.space.changes.tree)
+    assert ([mark.word for mark in marks_at(skill)], file.data()) == (
+        ["Users must approve again"],
+        "SKILL.md",
+    )
     user.until(lambda: user.marks().get("greet") == "Changed")  # once the run is saved
     assert ("greet", "Verified") in user.rows()
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "other"

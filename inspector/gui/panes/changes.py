@@ -90,10 +90,6 @@ def _skill_node(skill: SkillChange) -> Node:
 
 
 def _notes_and_files(skill: SkillChange) -> Children:
-    notes = list(skill.callouts)
-    if skill.approval_revoked:
-        notes.insert(0, "Users must approve again.")
-
     def note_node(note: str) -> Node:
         return Node((Cell(note, "alert", Tone.WARN),), SelectedChange(skill), tip=note)
 
@@ -102,4 +98,5 @@ def _notes_and_files(skill: SkillChange) -> Children:
         return Node(cells, SelectedChange(skill, file), tip=tip_of(file.file.path, file))
 
     files = [file for file in skill.files if file.change.differs]
-    return Children(notes, str, note_node).followed_by(Children(files, attrgetter("file.uri"), file_node))
+    notes = Children(skill.callouts, str, note_node)
+    return notes.followed_by(Children(files, attrgetter("file.uri"), file_node))
