@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget
 
 from inspector.gui.dialogs.server_form import ServerForm
@@ -21,6 +22,16 @@ def test_an_archive_is_opened_watched_and_reopened(user, tmp_path):
     user.quit()
     user.launch()
     user.until(lambda: user.rows() == [("app.tgz", "Passed"), ("greet", "Valid")])
+
+
+def test_an_archive_has_the_same_icon_on_home_as_in_the_tree(user, tmp_path):
+    archive = tmp_path / "app.tgz"
+    archive.write_bytes(tarred(*under("package/skills/")))
+    user.open(str(archive))
+    user.press("home")
+    views = (user.tree, user.window.pages.home.table)
+    in_tree, on_home = (view.model().index(0, 0).data(Qt.ItemDataRole.DecorationRole) for view in views)
+    assert in_tree.pixmap(16).toImage() == on_home.pixmap(16).toImage()
 
 
 def test_a_source_archive_has_no_file_to_edit(user, serve, tmp_path):

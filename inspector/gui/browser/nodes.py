@@ -10,7 +10,7 @@ from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Branch, StatusFilter
-from inspector.gui.targets.status import rolled_up, show_age, target_badge
+from inspector.gui.targets.status import rolled_up, show_age, target_badge, target_icon
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
@@ -19,7 +19,6 @@ from inspector.model.frozen import frozen
 from inspector.model.results.comparison import Change
 from inspector.model.results.marks import MarkState
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
-from inspector.model.settings.target import ServerTarget
 from inspector.model.text import natural_order
 from inspector.reports.wording import NOT_LISTED
 
@@ -70,7 +69,7 @@ class _TargetNodes:
         name = opened.name
         if opened.result and opened.state.is_stored:
             name += f" ({show_age(opened.result.capture.started)})"
-        cells = (Cell(name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
+        cells = (Cell(name, target_icon(opened.target), is_bold=True), status_cell(target_badge(opened)))
         return Node(cells, TreeSelection(opened), self._top_rows, opened.typed)
 
     def _status(self, badge: Badge) -> Cell:
@@ -178,14 +177,6 @@ def _shares_row_with_parent(branch: Branch) -> bool:
     if parent is None or parent.parent is None:
         return False
     return branch.result is None and parent.result is None and len(parent.below) == 1
-
-
-def _target_icon(opened: OpenTarget) -> str:
-    if isinstance(opened.target, ServerTarget):
-        return "server"
-    if opened.target.path.is_dir():
-        return "folder"
-    return "file"
 
 
 def _parts(file: FileResult) -> list[str]:

@@ -11,7 +11,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.home.rows import HomeRow
 from inspector.gui.icons import icon
-from inspector.gui.targets.status import show_age
+from inspector.gui.targets.status import show_age, target_icon
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import for_window, plain, tooltip
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
@@ -71,7 +71,7 @@ def overall(rows: Sequence[HomeRow]) -> str:
 
 
 def _name(row: HomeRow) -> Cell:
-    return Cell(row.name, "server" if isinstance(row.target, ServerTarget) else "folder", is_bold=True)
+    return Cell(row.name, target_icon(row.target), is_bold=True)
 
 
 def _whereabouts(row: HomeRow) -> str:

@@ -1,4 +1,4 @@
-"""The status of an open target, as a badge, and the age of its run."""
+"""The status of an open target, as a badge, its icon, and the age of its run."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -10,6 +10,7 @@ from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.inspection.run.summary import PENDING, expected_verdict, outage_word
 from inspector.inspection.session import NEVER_VERIFIED
 from inspector.model.results.result import SkillStatus, Verdict
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.model.text import count
 
 
@@ -23,6 +24,12 @@ def show_age(moment: datetime) -> str:
     if minutes < 48 * 60:
         return f"{minutes // 60} h ago"
     return f"{count(minutes // (24 * 60), 'day')} ago"
+
+
+def target_icon(target: Target) -> str:
+    if isinstance(target, ServerTarget):
+        return "server"
+    return "folder" if target.path.is_dir() else "file"
 
 
 def is_down(opened: OpenTarget) -> bool:
