@@ -501,11 +501,9 @@ def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
 
 def brief_details(server: TargetRow, version: str) -> list[str]:
     """Describe the target and its run in a few phrases, without the routine details."""
-    routine = {"Headers", "Environment"}
+    routine = {"Headers", "Environment", "Client check"}
     if not server["reopened_from"]:
         routine.add("Checked")
-    if all(row["offered"] == SAME_SKILLS for row in server["looks"]):
-        routine.add("Client check")
     if "samples" in server and server["samples"]["answered"] and not server["samples"]["versions"]:
         routine.add("Replicas")
     obvious = {"Server", "Software", "Protocol", "Inspector"}

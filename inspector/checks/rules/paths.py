@@ -15,7 +15,7 @@ OWN_FILE_MISSING = Rule(
     "own-file-missing",
     Severity.WARNING,
     "SKILL.md needs a script or a reference that is not there",
-    "The file is plainly the skill's own, but no file has that path, so a model cannot run or read it.",
+    "The text names a file of this skill, but no file has that path, so a model cannot run or read it.",
     "Add the file to the skill, or correct the path.",
     f"{SKILLS_SPEC}#relative-references",
 )

@@ -115,6 +115,9 @@ def target(
         return
     details = [*wording.brief_details(server, version), *(f"{name}: {value}" for name, value in more)]
     yield line((title, "bold"), "  ", (" · ".join(details), "dim"), hang=2)
+    for row in server["looks"]:
+        if row["offered"] != wording.SAME_SKILLS:
+            yield line((f"  As {row['client']}: {row['offered']}", "dim"), hang=4)
 
 
 def not_checked(sentences: list[str], label: str = "Not checked") -> Iterator[TextLine]:
