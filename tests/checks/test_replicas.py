@@ -356,6 +356,19 @@ def test_a_passing_server_error_is_only_mentioned(serve, short_pauses, method, f
     assert ["500" in line for line in result.not_checked] == [True]
 
 
+def test_a_restart_that_removes_a_skill_is_no_broken_replica(serve, short_pauses):
+    server = serve(NEW)
+
+    def is_restarting(number):
+        if number >= 10:  # from the second retry on
+            server.files = {path: NEW[path] for path in NEW if path.startswith("greet/")}
+        return number < 10
+
+    result = verify_target(fail_in_samples(server, "resources/read", Http(500), is_restarting))
+    assert (rules(result), result.verdict) == ([], Verdict.PASSED)
+    assert any(line.startswith("1 skill changed during the run") for line in result.not_checked)
+
+
 def test_a_rate_limit_on_reads_is_no_broken_replica(serve):
     refusal = Http(429, b"", {"Retry-After": "100"})
     target = fail_in_samples(serve(NEW), "resources/read", refusal, lambda number: number % 3 == 0)

@@ -5,9 +5,12 @@ from functools import cached_property
 from itertools import groupby
 
 from inspector.checks.replicas.answers import is_answered
+from inspector.model import limits
 from inspector.model.evidence.capture import Capture
-from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.evidence.samples import Sample, SampledReply
+from inspector.model.values import items
 
 _REPEATS = 3  # fewer failed retries may be chance
 # These show a limit of the server or of ours. A sample's timeout is shorter than a host's.
@@ -19,6 +22,7 @@ class SampledFailures:
 
     def __init__(self, capture: Capture, samples: Sequence[Sample]) -> None:
         self._capture = capture
+        self._files: dict[int, set[str]] = {}  # by the id of a page, since samples share equal pages
         self._was_listed = capture.listed_whole and not capture.draft
         # What refuses even trivial requests may be a limit on connections or on their rate.
         refusals = (sample.handshake.reply.failure or sample.control for sample in samples)
@@ -58,6 +62,7 @@ class SampledFailures:
             each
             for each in sample.others
             if each.read and not each.read.digest and each.read.uri in self._served
+            if not self._was_removed(each.read.uri, sample)
         ]
         if self._was_listed and sample.pages and not is_answered(sample):
             failed.insert(0, sample.pages[-1])
@@ -65,6 +70,19 @@ class SampledFailures:
             failure = each.reply.failure
             if failure is None or not (failure.kind in _LIMITS or _kind_of(failure) in self._general):
                 yield each
+
+    def _was_removed(self, uri: str, sample: Sample) -> bool:
+        """Return whether the file has left the listing since the run, as after a deploy."""
+        pages = [page.reply for page in sample.pages]
+        was_listed = self._lists(self._capture.pages[: limits.SAMPLE_PAGES], uri)
+        return was_listed and is_answered(sample) and not self._lists(pages, uri)
+
+    def _lists(self, pages: Sequence[Reply], uri: str) -> bool:
+        for page in pages:
+            if id(page) not in self._files:
+                entries = map(Entry.of, items(page.result, "skills"))
+                self._files[id(page)] = {row.uri for entry in entries for row in entry.rows}
+        return any(uri in self._files[id(page)] for page in pages)
 
 
 def failures_of(capture: Capture) -> SampledFailures:
