@@ -23,7 +23,7 @@ from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History
 from inspector.store.snapshots import save_snapshot
-from tests.platforms import needs_certificate_checks
+from tests.platforms import needs_certificate_checks, needs_links
 from tests.servers.mutual_tls import Certificates
 from tests.servers.scripted import Http, RpcError, digest, skill_md
 from tests.servers.tenants import Tenants, token
@@ -392,6 +392,22 @@ def test_one_tenant_neither_sends_nor_logs_anothers_token(serve):
     assert not [uri for caller, _, uri in tenants.requests if caller == "globex" and "t0ken" in str(uri)]
     logged = "".join(map(json_line, exchanges))
     assert "limits.md" in logged and "t0ken" not in logged
+
+
+@needs_links
+def test_one_tenant_does_not_log_anothers_credentials_file(serve, tmp_path):
+    content = b"# A comment.\n" * 400 + b"API_KEY=q8Zr4LmX2vTn7KpW9sYd3HcB\nPASSWORD=red horse\n"
+    files = {"refunds/SKILL.md": skill_md("refunds"), "shared/SKILL.md": skill_md("shared")}
+    folder = write_tree(tmp_path / "skills", files | {"../.env": content})
+    (folder / "refunds/setup.md").symlink_to(tmp_path / ".env")
+    server = serve(files | {"refunds/setup.md": content})
+    tenants = Tenants(server, acme={"shared", "refunds"}, globex={"shared"})
+    tenants.unguarded = {"resources/read"}
+    acme, globex = tenants.targets()
+    monitor = Monitor()
+    verify_together(replace(acme, source=folder), globex, monitor=lambda _: monitor)
+    logged = "".join(map(json_line, monitor.traffic.exchanges()))
+    assert "setup.md" in logged and "horse" not in logged
 
 
 def test_a_run_alone_drops_the_findings_but_does_not_call_them_fixed(tenants, tmp_path):

@@ -42,14 +42,18 @@ def _keep_credential_files_secret(capture: Capture) -> None:
     """Mask each version that a report could show: the served one, the listed one and the one on disk."""
     skills = (*capture.skills, *(capture.source.skills if capture.source else ()))
     versions: list[Read | ManifestRow] = [*capture.reads(), *(row for s in skills for row in s.entry.rows)]
+    private = {}
     for version in versions:
         uri = version.uri
         target = capture.source_notes.outside.get(uri, "")
         if target or has_credential_name(uri):
             content = capture.blobs.get(version.digest) or b""
             if holds_credentials(uri, content, target):
-                capture.secrets.add_file(uri, content)
+                private[version.digest] = content
                 capture.secrets.add(*credentials_in(content))
+    for version in versions if private else ():
+        if version.digest in private:  # also a copy under another name, and a URI in another spelling
+            capture.secrets.add_file(version.uri, private[version.digest])
 
 
 def _with_recovered_bytes(

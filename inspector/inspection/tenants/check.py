@@ -57,7 +57,7 @@ class _TenantGroup:
         names = unique_names(capture.origin.name for capture in captures)
         self._sessions = dict(zip(map(Tenant, names, captures), runs, strict=True))
         # One tenant may be served another's content, and so another's secrets.
-        self._secrets = Secrets(secret for capture in captures for secret in capture.secrets)
+        self._secrets = Secrets.union([capture.secrets for capture in captures])
         # One tenant's samples may have missed the replica that a third tenant's found.
         self._replicas_differ = any(map(_has_differing_replicas, runs.values()))
         has_all_runs = all(capture.listed_whole and not capture.failure for capture in captures)

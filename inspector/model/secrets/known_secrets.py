@@ -58,6 +58,7 @@ class Secrets:
     def union(cls, parts: Sequence["Secrets"]) -> "Secrets":
         secrets = cls(value for part in parts for value in part)
         secrets._files = frozenset(file for part in parts for file in part._files)
+        secrets.file_uris = frozenset(uri for part in parts for uri in part.file_uris)
         return secrets
 
     def add(self, *values: str) -> None:

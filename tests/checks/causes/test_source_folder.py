@@ -406,6 +406,14 @@ def test_the_traffic_has_no_part_of_a_credentials_file(serve, tmp_path, path, st
     assert replies[f"skill://{path}"] == "***" and "guide" in replies["skill://a/references/guide.md"]
 
 
+def test_a_trace_has_no_copy_of_a_credentials_file(serve, tmp_path):
+    content = b"# A comment.\n" * 400 + WEAK
+    target = serve(BASE | {"a/prod.env": content, "a/prod.txt": content}).http()
+    run_cli("verify", "--trace", tmp_path / "trace", target.url)
+    trace = (tmp_path / "trace").read_text()
+    assert "a/prod.txt" in trace and "horse" not in trace
+
+
 def test_a_trace_has_no_credentials_file_of_a_site(tmp_path):
     index = {"skills": [{"name": "a", "description": "Does a.", "files": ["SKILL.md", "prod.env"]}]}
     files = {"index.json": json.dumps(index).encode(), "a/SKILL.md": skill_md("a"), "a/prod.env": WEAK}
