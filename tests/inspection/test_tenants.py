@@ -526,6 +526,23 @@ def test_a_run_alone_passes_once_the_other_tenants_are_gone(tenants):
     verify_together(*tenants.targets(), then=then)
 
 
+def test_a_failed_check_is_settled_once_the_tenants_have_the_same_credentials(tenants):
+    async def verdicts(*targets):
+        sessions = [Session(each, Policy(), history=History(each.name)) for each in targets]
+        for session in sessions:
+            session.tenants.has_others = True
+        together, _ = await verify_side_by_side(sessions, asyncio.Event())
+        alone = await sessions[0].verify()
+        for session in sessions:
+            await session.close()
+        return together.verdict, alone.verdict
+
+    tenants.public = {"skills/list"}
+    acme, globex = tenants.targets()
+    assert asyncio.run(verdicts(acme, globex)) == ("failed", "incomplete")
+    assert asyncio.run(verdicts(acme, replace(globex, headers=acme.headers))) == ("passed", "passed")
+
+
 def test_tenants_share_a_start_command(tenant_folders):
     port = free_port()
     start = (sys.executable, str(SDK_SERVER), str(tenant_folders), "public-listing", str(port))

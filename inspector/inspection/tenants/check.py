@@ -12,7 +12,7 @@ from inspector.inspection.session import Session
 from inspector.inspection.tenants.pair import Tenant, TenantPair
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import STOPPED, Failure
-from inspector.model.evidence.tenants import TenantCheck
+from inspector.model.evidence.tenants import OVERDUE, TenantCheck
 from inspector.model.masker import Masker
 from inspector.model.results.result import Result
 from inspector.model.secrets.callers import caller_of, endpoint_of
@@ -68,9 +68,11 @@ class _TenantGroup:
         pairs = []
         callers = {tenant: self._caller(tenant) for tenant in self._sessions}
         for own, other in permutations(self._sessions, 2):
-            if own.capture.failure or callers[own] == callers[other]:
+            is_same = callers[own] == callers[other]
+            # A tenant that failed before needs an outcome, or it would stay incomplete for good.
+            if own.capture.failure or (is_same and OVERDUE not in own.capture.tenants):
                 continue
-            if obstacle := self._obstacle(own, other):
+            if obstacle := "both have the same credentials" if is_same else self._obstacle(own, other):
                 sentence = f"Not checked against {other.name}, since {obstacle}."
                 checks.append((own, TenantCheck(own.name, other.name, left_out=(sentence,))))
             else:
