@@ -32,7 +32,7 @@ from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.model.text import count, some_of
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
-from inspector.reports.traffic import json_line, without_files
+from inspector.reports.traffic import json_line, without_response
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.debug_log import report_internal_error
@@ -219,12 +219,11 @@ class Terminal:
     @contextlib.contextmanager
     def _tracing(self, path: Path, traffic: TrafficLog) -> Iterator[None]:
         errors: list[OSError] = []
-        written_files: set[tuple[str, Secrets]] = set()
+        files_by_line: list[tuple[str, Secrets]] = []
 
         def write(exchange: Exchange) -> None:
             body = Body.of(exchange.response_body)
-            if body.file and not body.is_private:
-                written_files.add((body.file, body.secrets))
+            files_by_line.append(("" if body.is_private else body.file, body.secrets))
             try:
                 stream.write(json_line(exchange))
             except OSError as error:
@@ -239,9 +238,11 @@ class Terminal:
                 if errors:
                     raise errors[0]
                 # A file that is served under another name is known to be secret only after it was read.
-                if private := {uri for uri, secrets in written_files if uri in secrets.file_uris}:
+                is_private = [uri in secrets.file_uris for uri, secrets in files_by_line]
+                if any(is_private):
                     stream.seek(0)
-                    lines = [without_files(line, private) for line in stream]
+                    pairs = zip(stream, is_private, strict=True)
+                    lines = [without_response(line) if hidden else line for line, hidden in pairs]
                     stream.seek(0)
                     stream.truncate()
                     stream.writelines(lines)

@@ -16,7 +16,8 @@ from inspector.inspection.queue import OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import CaptureOptions, Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import judge_run, state_after, without_reads
-from inspector.inspection.run.other_versions import with_other_versions
+from inspector.inspection.run.other_versions import keep_credential_files_secret, with_other_versions
+from inspector.inspection.run.source_notes import served_from_outside
 from inspector.inspection.run.summary import is_verdict, summary_of
 from inspector.inspection.run.wait import Wait
 from inspector.inspection.state import (
@@ -296,6 +297,8 @@ class Runner:
             capture = await self.with_listed_bytes(capture, trigger, _FIRST_SEARCH_SECONDS)
             run = await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
         except asyncio.CancelledError:
+            # The traffic has the files, even if the result will not.
+            keep_credential_files_secret(capture, dict(served_from_outside(capture)))
             self._continue_after_stop(trigger)
             # Drop the reads, since judging them is the slow part.
             capture = replace(without_reads(capture), failure=STOPPED, pending_clients=())

@@ -1,7 +1,7 @@
 """Formats exchanges and the server's log, for `--trace` and the window."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from inspector.model.evidence.capture import EXTENSION
@@ -46,12 +46,9 @@ def json_line(exchange: Exchange) -> str:
     return json.dumps(fields) + "\n"
 
 
-def without_files(line: str, uris: Collection[str]) -> str:
-    """Return a line from `json_line`, with its response masked if that has one of these files."""
-    fields = json.loads(line)
-    if fields["method"] == "resources/read" and fields["uri"] in uris and not fields["error"]:
-        return json.dumps(fields | {"response": MASK}) + "\n"
-    return line
+def without_response(line: str) -> str:
+    """Return a line from `json_line`, with its response masked."""
+    return json.dumps(json.loads(line) | {"response": MASK}) + "\n"
 
 
 def status_of(exchange: Exchange) -> str:

@@ -1,7 +1,7 @@
 """Searches earlier captures and git for other versions of the files in a capture."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from inspector.inspection.queue import Checkpoint
@@ -34,18 +34,21 @@ def with_other_versions(
 
         with capture.secrets.activate():
             capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
-    _keep_credential_files_secret(capture)
+    keep_credential_files_secret(capture, capture.source_notes.outside)
     return capture
 
 
-def _keep_credential_files_secret(capture: Capture) -> None:
-    """Mask each version that a report could show: the served one, the listed one and the one on disk."""
+def keep_credential_files_secret(capture: Capture, outside: Mapping[str, str]) -> None:
+    """Mask each version that a report could show: the served one, the listed one and the one on disk.
+
+    `outside` has the link's target for each URI that is served from outside the source folder.
+    """
     skills = (*capture.skills, *(capture.source.skills if capture.source else ()))
     versions: list[Read | ManifestRow] = [*capture.reads(), *(row for s in skills for row in s.entry.rows)]
     private = {}
     for version in versions:
         uri = version.uri
-        target = capture.source_notes.outside.get(uri, "")
+        target = outside.get(uri, "")
         if target or has_credential_name(uri):
             content = capture.blobs.get(version.digest) or b""
             if holds_credentials(uri, content, target):

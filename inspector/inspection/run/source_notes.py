@@ -41,7 +41,7 @@ def with_source_notes(
     if source is None:
         return capture
     top = Path(os.path.realpath(source.origin.address))
-    outside = dict(_served_from_outside(capture, source, top))
+    outside = dict(served_from_outside(capture))
     notes = SourceNotes(outside=outside, last_on_disk=_last_on_disk(capture, earlier, history))
     missing = missing_items(replace(capture, only=()))  # a selected name may be that of a missing skill
     if missing:
@@ -70,10 +70,12 @@ def _first_markdown(top: Path, checkpoint: Checkpoint) -> str:
     return ""
 
 
-def _served_from_outside(capture: Capture, source: Capture, top: Path) -> Iterator[tuple[str, str]]:
+def served_from_outside(capture: Capture) -> Iterator[tuple[str, str]]:
     """Yield the URI of each served file that is behind a link out of the folder, and the link's target."""
-    if not source.left_out:
+    source = capture.source
+    if not (source and source.left_out):
         return
+    top = Path(os.path.realpath(source.origin.address))
     omissions = Omissions(source)
     on_disk = match_skills(capture, source)
     for skill in capture.skills:

@@ -11,6 +11,7 @@ import pytest
 from inspector.checks.apply_policy import next_baseline
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
+from inspector.inspection.run import other_versions
 from inspector.inspection.session import Session
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
@@ -27,7 +28,7 @@ from tests.platforms import needs_links
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import RpcError, digest, skill_md
 from tests.servers.site import Site
-from tests.support import arguments, finding, rules, run_cli, verify, verify_together, write_tree
+from tests.support import arguments, finding, rules, run_cli, verify, verify_together, wait_for, write_tree
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe"
 BASE = {
@@ -406,12 +407,38 @@ def test_the_traffic_has_no_part_of_a_credentials_file(serve, tmp_path, path, st
     assert replies[f"skill://{path}"] == "***" and "guide" in replies["skill://a/references/guide.md"]
 
 
-def test_a_trace_has_no_copy_of_a_credentials_file(serve, tmp_path):
+@pytest.mark.parametrize("copy", ["a/prod.txt", f"a/{SECRET.decode()}/prod.txt"], ids=["plain", "masked"])
+def test_a_trace_has_no_copy_of_a_credentials_file(serve, tmp_path, copy):
     content = b"# A comment.\n" * 400 + WEAK
-    target = serve(BASE | {"a/prod.env": content, "a/prod.txt": content}).http()
-    run_cli("verify", "--trace", tmp_path / "trace", target.url)
+    target = serve(BASE | {"a/prod.env": content, copy: content}).http()
+    run_cli("verify", "--header", f"X-Key: {SECRET.decode()}", "--trace", tmp_path / "trace", target.url)
     trace = (tmp_path / "trace").read_text()
-    assert "a/prod.txt" in trace and "horse" not in trace
+    assert "/prod.txt" in trace and "horse" not in trace
+
+
+@needs_links
+def test_a_run_that_is_stopped_while_judging_still_hides_a_credentials_file(serve, tmp_path, monkeypatch):
+    folder = write_tree(tmp_path / "skills", BASE | {"../.env": WEAK})
+    (folder / "a/setup.md").symlink_to(tmp_path / ".env")
+    monitor = Monitor()
+    target = serve(BASE | {"a/setup.md": WEAK}).http()
+
+    async def run():
+        session = Session(target, Policy(), monitor, source_folder=folder)
+
+        def stop_instead(capture, earlier, history, checkpoint):
+            loop.call_soon_threadsafe(session.stop)
+            wait_for(checkpoint)
+
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(other_versions, "with_source_notes", stop_instead)
+        result = await session.verify()
+        await session.close()
+        return result
+
+    assert asyncio.run(run()).verdict == "incomplete"
+    replies = {each.uri: each.response for each in monitor.traffic.exchanges()}
+    assert replies["skill://a/setup.md"] == "***"
 
 
 def test_a_trace_has_no_credentials_file_of_a_site(tmp_path):
