@@ -51,7 +51,10 @@ class Worker(QObject):
         self._posted.connect(self._call)
 
     async def call(self, work: Coroutine[Any, Any, T]) -> T:
-        """Run a coroutine on the worker's loop."""
+        """Run a coroutine on the worker's loop. Raise `Stopped` after `shut_down`."""
+        if self._loop.is_closed():  # a timer can fire while the window closes
+            work.close()
+            raise Stopped
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
 
     async def compute(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:

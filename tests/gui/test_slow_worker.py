@@ -11,6 +11,7 @@ from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
+from inspector.gui.worker import Worker
 from tests.servers.scripted import SILENCE
 
 URL = "http://127.0.0.1:1/mcp"
@@ -93,3 +94,16 @@ def test_a_task_goes_on_when_pytest_handles_events(user):
     QApplication.instance().processEvents()
     user.until(task.done)
     assert user.window.notice.text.text() == ""
+
+
+def test_work_that_starts_after_the_window_has_quit_is_dropped_quietly(user):
+    worker = Worker(QApplication.instance())
+    errors, done = [], []
+    worker.failed.connect(errors.append)
+
+    async def work():
+        done.append(True)
+
+    user.until(user.do(lambda: asyncio.ensure_future(worker.shut_down())).done)
+    user.until(user.do(lambda: worker.start(worker.call(work()))).done)
+    assert (errors, done) == ([], [])
