@@ -88,9 +88,9 @@ def everyday():
         ("TypeScript", ["node", script, folder]),
     ):
         bare = [sys.executable, HERE / "bare_reader.py"]
-        beside_peer(f"Real skills, {sdk} SDK, stdio", command, rounds=9, floor=[*bare, "2", *command])
+        beside_peer(f"Real skills, {sdk} SDK, stdio", command, rounds=21, floor=[*bare, "2", *command])
         work = "  with --no-second-look"
-        beside_peer(work, command, "--no-second-look", rounds=9, floor=[*bare, "1", *command])
+        beside_peer(work, command, "--no-second-look", rounds=21, floor=[*bare, "1", *command])
 
 
 def over_http(work, skills, files, latency):
